@@ -1,0 +1,53 @@
+"""Which treebanks should I add to mine, and did it help? docs/python.md shows each of these at work."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from typocombine.errors import InputError, TypocombineError
+from typocombine.version import __version__
+
+if TYPE_CHECKING:
+    from typocombine.api.choosing import merge, recommend
+    from typocombine.api.figures import dendrogram, heatmap, language_map, tanglegram
+    from typocombine.api.models import load, parse, train
+    from typocombine.api.routes import project, transfer
+    from typocombine.api.running import run
+    from typocombine.api.scoring import draw, errors_of, score
+    from typocombine.api.studies import correlate, fit_ranker, study
+    from typocombine.api.treebanks import check, fetch, read, treebanks, write
+    from typocombine.api.typology import cluster, compare, distances, features
+    from typocombine.ud.library import Library
+
+__all__ = [
+    "InputError", "Library", "TypocombineError", "__version__", "check", "cluster", "compare", "correlate",
+    "dendrogram", "distances", "draw", "errors_of", "features", "fetch", "fit_ranker", "heatmap",
+    "language_map", "load", "merge", "parse", "project", "read", "recommend", "run", "score", "study",
+    "tanglegram", "train", "transfer", "treebanks", "write",
+]  # fmt: skip
+
+# Each name is imported on first use, so that `import typocombine` and `--help` load no numeric library.
+_HOMES = {
+    "api.choosing": "merge recommend",
+    "api.figures": "dendrogram heatmap language_map tanglegram",
+    "api.models": "load parse train",
+    "api.routes": "project transfer",
+    "api.running": "run",
+    "api.scoring": "draw errors_of score",
+    "api.studies": "correlate fit_ranker study",
+    "api.treebanks": "check fetch read treebanks write",
+    "api.typology": "cluster compare distances features",
+    "ud.library": "Library",
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(f"typocombine.{home}"), name)
+        raise AttributeError(f"module 'typocombine' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from typocombine.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Treebanks: their columns, their files, their names and where they come from."""

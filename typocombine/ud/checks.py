@@ -1,0 +1,111 @@
+"""What can be wrong with a CoNLL-U sentence, found for whole columns at once."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from typocombine.arrays import Array
+from typocombine.ud import limits
+from typocombine.ud.treebank import Treebank
+
+Fault = tuple[int, int, str]
+"""A sentence's position, the line, and the cause."""
+
+
+def _where(mask: Array | pl.Series) -> list[int]:
+    return [int(row) for row in np.flatnonzero(mask)] if mask.any() else []
+
+
+def describe_row(text: str, columns: tuple[str, ...]) -> str:
+    """Why a line is not a row of `columns`."""
+    cells = text.split("\t")
+    if text.startswith('"#'):
+        return "a spreadsheet has put quotation marks around the cells; save the file without quoting"
+    if "\r" in text:
+        return "lines end in a bare carriage return; save the file with LF or CRLF line ends"
+    if len(cells) == len(columns):
+        return f"the {columns[cells.index('')].upper()} column is empty; write _ for no value"
+    if len(cells) > 1:
+        return f"the line has {len(cells)} columns, not {len(columns)}"
+    for separator, name in ((None, "spaces"), (";", "semicolons"), (",", "commas")):
+        cells = text.split(separator)
+        if len(cells) >= len(columns) and cells[0][:1].isdigit():
+            return f"columns are separated by {name}, not tabs"
+    return f"the line is neither a # comment nor {len(columns)} columns separated by tabs: {text[:40]!r}"
+
+
+def word_faults(treebank: Treebank, ids: pl.Series, heads: pl.Series) -> Iterator[Fault]:
+    """Faults of single cells. `ids` and `heads` are the words' columns as the file spells them."""
+    words, sentence_of = treebank.words, treebank.sentence_of
+
+    def fault(row: int, cause: str) -> Fault:
+        return int(sentence_of[row]), words["line"][row], cause
+
+    misnumbered = np.flatnonzero(ids.cast(pl.Int64, strict=False).fill_null(-1).to_numpy() != treebank.ids)
+    # One slip shifts every later ID of its sentence, so only the first is worth a message.
+    for row in misnumbered[np.unique(sentence_of[misnumbered], return_index=True)[1]].tolist():
+        yield fault(row, f"ID {ids[row][:20]!r} where {treebank.ids[row]} was expected")
+    for row in _where((treebank.heads < 0) & (heads != "_").to_numpy()):
+        yield fault(row, f"HEAD {heads[row][:20]!r} is not the number of a word")
+    for column in ("upos", "deprel"):
+        values = words[column].unique()
+        if len(spaced := values.filter(values.str.contains(r"\s"))):
+            for row in _where(words[column].is_in(spaced.to_list())):
+                yield fault(row, f"{column.upper()} {words[column][row][:20]!r} holds a space")
+
+
+def extra_faults(treebank: Treebank) -> Iterator[Fault]:
+    """Faults in the IDs of multiword ranges and empty nodes, which still carry their `line`."""
+    if treebank.extras.is_empty():
+        return
+    parts = treebank.extras["id"].str.extract_groups(r"^([0-9]{1,6})([-.])([0-9]{1,6})$").struct.unnest()
+    first, last = (parts[group].cast(pl.Int64).fill_null(-1).to_numpy() for group in ("1", "3"))
+    is_range = (parts["2"] == "-").fill_null(False).to_numpy()
+    sentence, after = treebank.extras["sentence"].to_numpy(), treebank.extras["after"].to_numpy()
+    start = treebank.offsets[sentence]
+    covered = np.maximum.accumulate(np.where(is_range, start + last, 0))
+    sound_range = (first == after + 1) & (first < last) & (last <= treebank.lengths[sentence])
+    sound_range &= start + first > np.concatenate([[0], covered[:-1]])
+    for row in _where(~np.where(is_range, sound_range, (first == after) & (last > 0))):
+        cause = f"ID {treebank.extras['id'][row][:20]!r} does not fit the words around it"
+        yield int(sentence[row]), treebank.extras["line"][row], cause
+
+
+def tree_faults(treebank: Treebank) -> Iterator[Fault]:
+    """Faults in the shape of the trees. A sentence with no heads at all has no tree, and no fault."""
+    heads, sentence_of, lengths = treebank.heads, treebank.sentence_of, treebank.lengths
+    sentence_ids = cache(lambda: treebank.metadata("sent_id"))
+
+    def fault(row: int, cause: str) -> Fault:
+        sentence = int(sentence_of[row])
+        name = sentence_ids()[sentence]
+        cause = cause.replace("this sentence", f"sentence {name}") if name else cause
+        return sentence, treebank.words["line"][row], cause
+
+    def count(mask: Array) -> Array:
+        return np.bincount(sentence_of[mask], minlength=len(treebank))
+
+    for sentence in _where(lengths > limits.SENTENCE_WORDS):
+        cause = f"this sentence has {lengths[sentence]:,} words; the limit is {limits.SENTENCE_WORDS:,}"
+        yield fault(int(treebank.offsets[sentence]), cause)
+    outside = heads > lengths[sentence_of]
+    for row in _where(outside):
+        yield fault(row, f"head {heads[row]} in a sentence of {lengths[sentence_of[row]]} words")
+    for row in _where((heads < 0) & (count(heads >= 0) > 0)[sentence_of]):
+        yield fault(row, "this word has no head, though others in this sentence do")
+    roots = np.flatnonzero(heads == 0)
+    for row in roots[1:][np.diff(sentence_of[roots]) == 0].tolist():
+        yield fault(row, "two roots in this sentence")
+
+    # Pointer doubling: after k rounds each word points 2^k steps up, at the sentinel unless it is on a cycle.
+    above = np.append(np.where(outside, -1, treebank.head_rows), -1)
+    dependents = np.bincount(above[above >= 0])
+    for row in _where(dependents > limits.DEPENDENTS):
+        yield fault(row, f"a word has {dependents[row]:,} dependents; the limit is {limits.DEPENDENTS}")
+    for _ in range(int(lengths.max(initial=0)).bit_length()):
+        above = above[above]
+    on_cycle = np.unique(above[above >= 0])
+    for row in on_cycle[np.unique(sentence_of[on_cycle], return_index=True)[1]].tolist():
+        yield fault(row, "a cycle in this sentence")

@@ -1,0 +1,149 @@
+"""The Library: from a name that a user types to a treebank's sentences, wherever they lie."""
+
+import os
+import re
+from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from typocombine.errors import InputError, unknown_name
+from typocombine.storage import digest_files, digest_value
+from typocombine.ud import reader, sources
+from typocombine.ud.archives import is_unpacked, unpack
+from typocombine.ud.catalogue import RELEASE, catalogue, facts_for, name_key, released_files
+from typocombine.ud.lines import STANDARD_STREAM
+from typocombine.ud.sources import Source
+from typocombine.ud.tagsets import map_tags, read_tag_map
+from typocombine.ud.treebank import Treebank
+
+WORKSPACE_SETTING = "TYPOCOMBINE_WORKSPACE"
+SAMPLE = Path(__file__).parent / "data" / "sample"
+
+
+class Library:
+    """Where treebanks come from, and how they are read.
+
+    With `treebanks`, a folder or an archive, only those are used and nothing is downloaded. Without it,
+    all of UD is on offer, beside whatever lies in the workspace's `treebanks/` folder.
+    """
+
+    def __init__(
+        self,
+        treebanks: str | Path | None = None,
+        *,
+        workspace: str | Path | None = None,
+        release: str = RELEASE,
+        skip_invalid: bool = False,
+        tag_map: str | Path | None = None,
+    ) -> None:
+        if not re.fullmatch(r"[rv]?2\.\d+", release):
+            raise InputError(f"{release!r} is not a UD release; write it like {RELEASE}")
+        self.root = None if treebanks is None else Path(treebanks).expanduser()
+        self.workspace = Path(workspace or os.environ.get(WORKSPACE_SETTING) or ".")
+        self.release = release.lstrip("rv")
+        self.skip_invalid = skip_invalid
+        self.tag_map = read_tag_map(Path(tag_map)) if tag_map else {}
+        self._downloads = self.workspace / "treebanks" / "downloads"
+        self._unpacked = self.workspace / "treebanks" / "unpacked"
+
+    def rooted_at(self, treebanks: str | Path) -> "Library":
+        """Reads as this one does, from another folder."""
+        other = Library(treebanks, workspace=self.workspace, skip_invalid=self.skip_invalid)
+        other.tag_map = self.tag_map
+        return other
+
+    @classmethod
+    def sample(cls) -> "Library":
+        """The small model-labelled treebanks that ship in the package."""
+        return cls(SAMPLE)
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        if self.root is not None:
+            found = {source.name: source for source in sources.under(self._folder(self.root))}
+            if not found:
+                raise InputError(f"{self.root} holds no treebanks: no .conllu files were found in it")
+            return found
+        own = self.workspace / "treebanks"
+        local = sources.under(own, skip=(self._downloads, self._unpacked)) if own.is_dir() else ()
+        return {name: self._remote(name) for name in catalogue()} | {source.name: source for source in local}
+
+    def _folder(self, root: Path) -> Path:
+        if not root.exists():
+            raise InputError(f"{root} does not exist; --treebanks takes a folder or an archive of treebanks")
+        if root.is_dir():
+            return root
+        folder = self._unpacked / digest_files([root])
+        if not is_unpacked(folder):
+            unpack(root, folder)
+        return folder
+
+    def _remote(self, name: str) -> Source:
+        folder = self._downloads / self.release / name
+        files = sources.by_split(folder / file for file in released_files().get(name, ["train.conllu"]))
+        return Source(facts_for(name), files, local=False)
+
+    def resolve(self, name: str | Path, prefer: Container[str] = ()) -> Source:
+        """A treebank by its name, its path, or its language. Of a language's treebanks, the largest."""
+        path, key = Path(name).expanduser(), name_key(str(name))
+        looks_like_path = isinstance(name, Path) or os.sep in name or sources.is_conllu(path)
+        if not looks_like_path:
+            every = self.sources.values()
+            matches = [s for s in every if key in map(name_key, s.facts.treebank_names)]
+            if matches := matches or [s for s in every if key in map(name_key, s.facts.language_names)]:
+                return max(matches, key=lambda s: (name_key(s.name) == key, s.name in prefer, s.size_rank))
+        if path == STANDARD_STREAM or (str(name) and os.path.exists(path)):  # noqa: PTH110 (never raises)
+            return sources.from_path(path)
+        if looks_like_path:
+            raise InputError(f"cannot read {path}: no such file or folder")
+        if self.root is None and self.release != RELEASE and re.fullmatch(r"UD_\w+-\w+", str(name)):
+            return self._remote(str(name))
+        for facts in catalogue().values():
+            if key in map(name_key, facts.treebank_names + facts.language_names):
+                raise InputError(f"{name} is in UD, but not among the treebanks in {self.root}")
+        valid = (known for s in self.sources.values() for known in (s.name[3:], s.name, s.facts.language) if known)
+        raise unknown_name("language or treebank", str(name), valid)
+
+    def at_hand(self, source: Source) -> bool:
+        """Whether its sentences can be read, more than once, without a download."""
+        return all(path.is_file() for path in source.files[source.main_split])
+
+    def fetch(self, source: Source, *splits: str) -> Source:
+        """The source with the files of these splits on disk."""
+        if source.local:
+            return source
+        from typocombine.ud import download  # urllib is slow to import
+
+        if self.release != RELEASE:
+            folder = self._downloads / self.release / source.name
+            if not is_unpacked(folder):
+                download.fetch_archive(source.name, f"r{self.release}", folder)
+            if not (found := sources.by_split(filter(sources.is_conllu, folder.glob("*/*-ud-*")))):
+                raise InputError(f"{source.name} has no files in UD {self.release}")
+            return Source(source.facts, found)
+        for path in (path for split in splits for path in source.files.get(split, ())):
+            sha1 = released_files()[source.name][path.name]
+            if not path.is_file() or download.git_blob_sha1(path) != sha1:
+                download.fetch_file(source.name, source.facts.tag, path, sha1)
+        return source
+
+    def stream(self, path: Path, lines: Iterable[pl.Series] | None = None) -> Iterator[Treebank]:
+        blocks = reader.stream(path, lines, skip_invalid=self.skip_invalid)
+        return map_tags(blocks, self.tag_map) if self.tag_map else blocks
+
+    def blocks(self, source: Source, split: str | None = None) -> Iterator[Treebank]:
+        """One split, the main one unless another is named, a few megabytes at a time."""
+        source = self.fetch(source, split or source.main_split)
+        for path in source.files[split or source.main_split]:
+            yield from self.stream(path)
+
+    def read(self, source: Source, split: str | None = None) -> Treebank:
+        return reader.gather(self.blocks(source, split))
+
+    def fingerprint(self, source: Source) -> str | None:
+        """A hash of all that decides what `blocks` yields. A pipe can be read only once, and has none."""
+        if not self.at_hand(source):
+            return None
+        return digest_value([digest_files(source.files[source.main_split]), self.skip_invalid, self.tag_map])

@@ -1,0 +1,8 @@
+"""What the reader refuses. Every limit lies above anything in UD."""
+
+SENTENCE_WORDS = 2_000
+DEPENDENTS = 500
+LINE_BYTES = 1_000_000
+SENTENCE_LINES = 100_000  # with its comments and the blank lines around it
+WORDS_IN_MEMORY = 10_000_000  # profiling and parsing stream their input, and have no such limit
+UNPACKED_BYTES = 8 * 2**30

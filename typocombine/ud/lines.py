@@ -1,0 +1,73 @@
+"""The lines of a text file, a block at a time, in memory that does not grow with the file."""
+
+import gzip
+import lzma
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from io import BufferedIOBase
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from typocombine.errors import InputError
+from typocombine.ud import limits
+
+BLOCK_BYTES = 4 * 2**20
+STANDARD_STREAM = Path("-")
+
+
+def shown(path: Path) -> str:
+    return "standard input" if path == STANDARD_STREAM else str(path)
+
+
+def plain_name(path: Path) -> Path:
+    """The path without `.gz` or `.xz`."""
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".xz") else path
+
+
+def _open(path: Path) -> AbstractContextManager[BinaryIO | BufferedIOBase]:
+    if path == STANDARD_STREAM:
+        return nullcontext(sys.stdin.buffer)
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path)
+    return lzma.open(path) if path.suffix.lower() == ".xz" else path.open("rb")
+
+
+def split_lines(block: bytes) -> pl.Series:
+    """Lines end at LF or CRLF only: U+2028 can stand inside a word."""
+    # The leading line keeps polars from taking text that starts like a zlib header for compressed data.
+    lines = pl.read_lines(b"\n" + block).to_series()[1:]
+    # Files that were joined with `cat` have byte order marks in the middle, too.
+    return lines.str.strip_prefix("\ufeff") if lines.str.starts_with("\ufeff").any() else lines
+
+
+def read_lines(path: Path, block_bytes: int = BLOCK_BYTES) -> Iterator[pl.Series]:
+    name, lines_read, bytes_read = shown(path), 0, 0
+
+    def refusal(lines_before: int, cause: str) -> InputError:
+        return InputError(f"{name}, line {lines_read + lines_before + 1}: {cause}")
+
+    try:
+        with _open(path) as file:
+            while block := file.read(block_bytes):
+                block += file.readline(limits.LINE_BYTES + 1)
+                bytes_read += len(block)
+                if bytes_read > limits.UNPACKED_BYTES:
+                    raise InputError(f"{name} is larger than the limit of {limits.UNPACKED_BYTES >> 30} GiB")
+                try:
+                    block.decode()
+                    not_text = block.find(b"\0")
+                except UnicodeDecodeError as error:
+                    not_text = error.start
+                if not_text >= 0:
+                    raise refusal(block.count(b"\n", 0, not_text), "the file is not UTF-8; save it as UTF-8")
+                lines = split_lines(block)
+                if len(long := (lines.str.len_bytes() > limits.LINE_BYTES).arg_true()):
+                    raise refusal(long[0], f"the line is longer than the limit of {limits.LINE_BYTES:,} bytes")
+                lines_read += len(lines)
+                yield lines
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None

@@ -1,0 +1,227 @@
+"""The Treebank record: immutable columns that hold all of a CoNLL-U file."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from typocombine.arrays import Array, codes, offsets, owners, ranges
+from typocombine.errors import InputError
+from typocombine.ud.inventory import RELATIONS, TAGS
+
+if TYPE_CHECKING:
+    from conllu import TokenList
+
+COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+ANNOTATION = ("lemma", "upos", "xpos", "feats", "head", "deprel", "deps")
+
+
+def universal(relation: pl.Expr) -> pl.Expr:
+    """A relation without its subtype: `nmod:poss` -> `nmod`."""
+    return relation.str.split_exact(":", 1).struct[0]
+
+
+def blank(column: str) -> pl.Expr:
+    return (pl.lit(None, pl.Int64) if column == "head" else pl.lit("_")).alias(column)
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    file: str
+    line: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.cause}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Treebank:
+    name: str
+    sentences: pl.DataFrame
+    """`length` in words, the list of `comments` lines, and the `file` that the sentence was read from."""
+    words: pl.DataFrame
+    """The columns after ID, and each word's `line`. `head` is an integer, null where there is no tree."""
+    extras: pl.DataFrame
+    """Multiword ranges and empty nodes: ten text columns, `sentence`, and the words before them (`after`)."""
+
+    def __len__(self) -> int:
+        return self.sentences.height
+
+    def __iter__(self) -> "Iterator[TokenList]":
+        from typocombine.ud.tokenlists import to_tokenlists
+
+        return iter(to_tokenlists(self))
+
+    def __repr__(self) -> str:
+        return f"<Treebank {self.name}: {len(self):,} sentences, {self.size:,} words>"
+
+    @property
+    def size(self) -> int:
+        return self.words.height
+
+    @cached_property
+    def lengths(self) -> Array:
+        return self.sentences["length"].to_numpy()
+
+    @cached_property
+    def offsets(self) -> Array:
+        return offsets(self.lengths)
+
+    @cached_property
+    def sentence_of(self) -> Array:
+        return owners(self.lengths)
+
+    @cached_property
+    def ids(self) -> Array:
+        return ranges(1, self.lengths)
+
+    @cached_property
+    def heads(self) -> Array:
+        """Each word's HEAD; -1 where there is none."""
+        return self.words["head"].fill_null(-1).to_numpy()
+
+    @cached_property
+    def head_rows(self) -> Array:
+        """The row in `words` of each word's head; -1 for a root."""
+        return np.where(self.heads > 0, self.offsets[self.sentence_of] + self.heads - 1, -1)
+
+    @cached_property
+    def tags(self) -> Array:
+        """Each word's UPOS as a position in TAGS; -1 where it is missing or not universal."""
+        return codes(self.words["upos"], TAGS)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the sentences and their annotation, whatever file they came from."""
+        total = hashlib.sha256(self.lengths.tobytes())
+        for frame in (self.words.drop("line"), self.extras):
+            total.update(frame.write_csv().encode())
+        total.update(self.metadata("text").to_frame().write_csv().encode())
+        return total.hexdigest()[:24]
+
+    def has(self, column: str) -> bool:
+        """Whether any word fills this column."""
+        values = self.words[column]
+        return bool((values.is_not_null() if column == "head" else values != "_").any())
+
+    def metadata(self, key: str) -> pl.Series:
+        """The value of each sentence's `# key = value` comment, or null."""
+        value = pl.element().str.extract(rf"^#\s*{key}\s*=\s*(.*\S)").drop_nulls()
+        return self.sentences["comments"].list.eval(value).list.last().alias(key)
+
+    def by_sentence(self, values: pl.Series) -> pl.Series:
+        """One value per word -> one list per sentence."""
+        frame = pl.DataFrame({"sentence": self.sentence_of, "value": values})
+        return frame.set_sorted("sentence").group_by("sentence", maintain_order=True).agg("value")["value"]
+
+    def place(self, row: int) -> str:
+        """`file, line N` of a word."""
+        return f"{self.sentences['file'][int(self.sentence_of[row])]}, line {self.words['line'][row]}"
+
+    def take(self, sentences: Array | Sequence[int]) -> "Treebank":
+        chosen = np.asarray(sentences, dtype=np.int64)
+        renumbering = pl.DataFrame({"sentence": chosen, "new": np.arange(len(chosen))})
+        extras = renumbering.join(self.extras, on="sentence", maintain_order="left_right")
+        return Treebank(
+            self.name,
+            self.sentences[chosen],
+            self.words[ranges(self.offsets[chosen], self.lengths[chosen])],
+            extras.with_columns(sentence="new").select(self.extras.columns),
+        )
+
+    def filter(self, keep: Array) -> "Treebank":
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def sample(self, seed: int, *, sentences: int | None = None, words: int | None = None) -> "Treebank":
+        """Random sentences in their own order. With one seed, a smaller sample lies within a larger."""
+        order = np.random.default_rng(seed).permutation(len(self))[:sentences]
+        if words is not None:
+            order = order[offsets(self.lengths[order])[:-1] < words]
+        return self.take(np.sort(order))
+
+    def with_columns(self, *expressions: pl.Expr, **columns: pl.Series | pl.Expr) -> "Treebank":
+        return replace(self, words=self.words.with_columns(*expressions, **columns))
+
+    def with_comments(self, comments: pl.Series) -> "Treebank":
+        return replace(self, sentences=self.sentences.with_columns(comments=comments))
+
+    def without(self, *columns: str) -> "Treebank":
+        """Blank some columns. Empty nodes belong to the enhanced graph, and go with DEPS."""
+        extras = self.extras.filter(pl.col("id").str.contains("-")) if "deps" in columns else self.extras
+        return replace(self, words=self.words.with_columns(map(blank, columns)), extras=extras)
+
+    def _problems(self, wrong: Array, cause: str) -> Iterator[Problem]:
+        """`cause` may name a word's columns in braces."""
+        for row in np.flatnonzero(wrong).tolist():
+            word = self.words.row(row, named=True)
+            yield Problem(self.sentences["file"][int(self.sentence_of[row])], word["line"], cause.format(**word))
+
+    def tag_problems(self) -> Iterator[Problem]:
+        return self._problems(self.tags < 0, "{upos!r} is not a UPOS tag; --tag-map converts other tagsets")
+
+    def missing_trees(self) -> Iterator[Problem]:
+        return self._problems((self.heads < 0) & (self.ids == 1), "this sentence has no tree, though others do")
+
+    def relation_problems(self) -> Iterator[Problem]:
+        relation = codes(self.words.select(universal(pl.col("deprel"))).to_series(), list(RELATIONS))
+        attached, is_root = self.heads >= 0, relation == list(RELATIONS).index("root")
+        yield from self._problems(attached & (relation < 0), "{deprel!r} is not a relation of UD v2")
+        yield from self._problems(
+            attached & (is_root != (self.heads == 0)), "HEAD 0 and the relation `root` must go together"
+        )
+
+    def _require_none(self, problems: Iterator[Problem]) -> "Treebank":
+        for problem in problems:
+            raise InputError(str(problem))
+        return self
+
+    def require_tags(self) -> "Treebank":
+        if not self.has("upos"):
+            raise InputError(f"{self.name}: the file has no UPOS tags; --tag-map derives them from XPOS")
+        return self._require_none(self.tag_problems())
+
+    def require_trees(self, advice: str = "") -> "Treebank":
+        if not self.has("head"):
+            raise InputError(f"{self.name}: the file has no trees{advice}")
+        return self._require_none(self.missing_trees())
+
+    def require_universal_relations(self) -> "Treebank":
+        return self._require_none(self.relation_problems())
+
+    def require_text(self) -> "Treebank":
+        if (self.words["form"] == "_").sum() > self.size / 2:
+            raise InputError(
+                f"{self.name} has no text (its words are `_`): it can be profiled, but a parser cannot read it"
+            )
+        return self
+
+
+def concat(treebanks: Sequence[Treebank], name: str | None = None) -> Treebank:
+    firsts = offsets(np.array([len(treebank) for treebank in treebanks]))
+    return Treebank(
+        name or treebanks[0].name,
+        pl.concat([treebank.sentences for treebank in treebanks], rechunk=True),
+        pl.concat([treebank.words for treebank in treebanks], rechunk=True),
+        pl.concat(
+            treebank.extras.with_columns(pl.col("sentence") + int(first))
+            for treebank, first in zip(treebanks, firsts[:-1], strict=True)
+        ),
+    )
+
+
+def from_forms(name: str, forms: pl.Series, lengths: Array, lines: Array) -> Treebank:
+    """Sentences that have words and nothing else yet."""
+    words = pl.DataFrame({"form": forms, "line": lines}, schema={"form": pl.String, "line": pl.Int64})
+    return Treebank(
+        name,
+        pl.DataFrame({"length": lengths}, schema={"length": pl.Int64}).with_columns(
+            comments=pl.lit([], pl.List(pl.String)), file=pl.lit(name)
+        ),
+        words.with_columns(map(blank, COLUMNS[2:])).select(*COLUMNS[1:], "line"),
+        pl.DataFrame(schema={**dict.fromkeys(COLUMNS, pl.String), "sentence": pl.Int64, "after": pl.Int64}),
+    )
