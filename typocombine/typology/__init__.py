@@ -1,0 +1,1 @@
+"""From treebanks to counts, vectors, distances and clusters."""

@@ -1,0 +1,108 @@
+"""The table of methods. Each turns treebanks into vectors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Literal, Protocol
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from typocombine.arrays import Array, factorize
+from typocombine.errors import InputError
+from typocombine.typology import uriel
+from typocombine.typology.patterns import Counts, Pattern, PatternCounter
+from typocombine.typology.profiles import TRIGRAM_TAGS, Profiles, incidence
+from typocombine.typology.rules import Rules
+from typocombine.typology.vectors import Options, Vectors, relative
+from typocombine.ud.catalogue import Facts
+
+DEFAULT_METHOD = "marsagram-linear"
+
+
+class Subjects(Protocol):
+    """The treebanks or languages to describe. A method that needs only `facts` never has text counted."""
+
+    @property
+    def facts(self) -> Sequence[Facts]: ...
+
+    @property
+    def profiles(self) -> Profiles: ...
+
+
+@dataclass(frozen=True)
+class Method:
+    vectors: Callable[[Subjects, Options], Vectors]
+    needs: Literal["trees", "tags", "language"] = "trees"
+    metric: str = "cosine"
+    covers: Callable[[Facts], object] = lambda facts: True
+    """Whether a treebank can be described at all. Default selections leave out those that cannot."""
+
+
+def _words(profiles: Profiles, options: Options) -> Array:
+    return profiles.size() - (0 if options.punctuation else profiles.size("punctuation"))
+
+
+@lru_cache(maxsize=1)  # resampling asks about the same rules again and again
+def _counter(rules: Rules, options: Options) -> PatternCounter:
+    rules = rules if options.subtypes else rules.without_subtypes()
+    return PatternCounter(rules if options.punctuation else rules.without_punctuation())
+
+
+def _patterns(
+    count: Callable[[PatternCounter, sparse.csr_array], Counts], subjects: Subjects, options: Options
+) -> Vectors:
+    profiles = subjects.profiles
+    for row in np.flatnonzero(profiles.size("words_in_trees") < profiles.size()):
+        raise InputError(f"{profiles.names[row]}: the file has no trees; of the methods, pos-trigrams needs only tags")
+    counter = _counter(profiles.rules, options)
+    counts = count(counter, profiles.rule_counts)
+    words = _words(profiles, options)
+    return relative(profiles.names, counts.matrix, words, lambda c: counter.pattern(counts.keys[c]), options.min_count)
+
+
+def _is_object_of_verb(pattern: Pattern) -> bool:
+    return pattern.head == "VERB" and pattern.first.partition(":")[0].endswith("-obj")
+
+
+def _pos_trigrams(subjects: Subjects, options: Options) -> Vectors:
+    def trigram(column: int) -> str:
+        return "_".join(TRIGRAM_TAGS[tag] for tag in np.unravel_index(column, (len(TRIGRAM_TAGS),) * 3))
+
+    profiles = subjects.profiles
+    counts = profiles.tally("trigrams" if options.punctuation else "trigrams_no_punct")
+    return relative(profiles.names, counts, _words(profiles, options), trigram, options.min_count)
+
+
+def _spelling(subjects: Subjects, options: Options) -> Vectors:
+    counts = subjects.profiles.tally("spelling")
+    return relative(subjects.profiles.names, counts, counts.sum(axis=1), "bucket_{}".format, options.min_count)
+
+
+def _genealogy(subjects: Subjects, options: Options) -> Vectors:
+    """One feature each for the family, the genus and the language. What is unknown is shared with none."""
+    lineages = [
+        (
+            facts.family or facts.name,
+            facts.genus or facts.language or facts.name,
+            facts.language or facts.name,
+        )
+        for facts in subjects.facts
+    ]
+    columns, groups = factorize(pl.Series([" > ".join(lineage[:n]) for lineage in lineages for n in (1, 2, 3)]))
+    values = incidence(np.arange(len(columns)) // 3, columns).astype(np.float64)
+    return Vectors(tuple(facts.name for facts in subjects.facts), values, groups.__getitem__)
+
+
+METHODS = {
+    "marsagram-linear": Method(partial(_patterns, PatternCounter.precede)),
+    "marsagram-all": Method(partial(_patterns, PatternCounter.properties)),
+    "head-dependent": Method(partial(_patterns, PatternCounter.sides)),
+    "verb-object": Method(partial(_patterns, partial(PatternCounter.sides, keep=_is_object_of_verb))),
+    "pos-trigrams": Method(_pos_trigrams, needs="tags", metric="klcpos3"),
+    "spelling": Method(_spelling, needs="tags", covers=lambda facts: facts.has_text),
+    "lang2vec-syntax": Method(lambda s, _: uriel.syntax(s.facts), needs="language", covers=uriel.uriel_code),
+    "lang2vec-family": Method(lambda s, _: uriel.family(s.facts), needs="language", covers=uriel.uriel_code),
+    "genealogy": Method(_genealogy, needs="language"),
+}

@@ -1,0 +1,89 @@
+"""Distances between vectors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from typocombine.arrays import Array
+from typocombine.errors import InputError
+from typocombine.typology.profiles import TRIGRAMS
+from typocombine.typology.vectors import Vectors
+
+
+def _squared_norms(points: sparse.csr_array) -> Array:
+    return np.asarray(points.power(2).sum(axis=1))
+
+
+def _unit(values: sparse.csr_array) -> sparse.csr_array:
+    return sparse.csr_array(sparse.diags_array(_squared_norms(values) ** -0.5) @ values)
+
+
+@dataclass(frozen=True)
+class Metric:
+    points: Callable[[sparse.csr_array], sparse.csr_array] | None
+    """Maps vectors to points whose Euclidean distances order pairs as the metric does. None if none do."""
+    from_squared: Callable[[Array], Array] = lambda squared: squared / 2
+    """The metric, from the squared distance of those points."""
+    takes_zero: bool = False
+
+
+METRICS = {
+    "cosine": Metric(_unit),
+    "euclidean": Metric(lambda values: values, np.sqrt, takes_zero=True),
+    "root-cosine": Metric(lambda values: _unit(values.sqrt())),
+    "klcpos3": Metric(None),
+}
+
+
+def is_defined(vectors: Vectors, metric: str) -> Array:
+    return np.asarray(np.diff(vectors.values.indptr) > 0) | METRICS[metric].takes_zero
+
+
+def _require_defined(vectors: Vectors, metric: str) -> None:
+    for row in np.flatnonzero(~is_defined(vectors, metric)):
+        raise InputError(f"{vectors.names[row]} has none of this method's patterns, so it has no {metric} distance")
+
+
+def points(vectors: Vectors, metric: str) -> sparse.csr_array:
+    to_points = METRICS[metric].points
+    if to_points is None:
+        raise InputError(f"this needs Euclidean distances, which {metric} does not give; use the cosine metric")
+    _require_defined(vectors, metric)
+    return to_points(vectors.values)
+
+
+def squared_distances(positions: sparse.csr_array, rows: slice = slice(None)) -> Array:
+    norms = _squared_norms(positions)
+    squared = norms[rows, None] + norms - 2 * (positions @ positions[rows].T).toarray().T
+    return np.where(squared < 1e-13 * (norms[rows, None] + norms), 0, squared)  # below rounding error
+
+
+def divergence_terms(vectors: Vectors) -> tuple[Array, Array]:
+    """KLcpos3(a, b) is the sum over trigrams of shares[a] * (logs[a] - logs[b]).
+
+    As in Rosa and Žabokrtský (2015), a trigram that the source never shows counts as seen once.
+    """
+    if vectors.counts is None or vectors.counts.shape[1] != TRIGRAMS:
+        raise InputError("the klcpos3 metric goes with the pos-trigrams method only")
+    _require_defined(vectors, "klcpos3")
+    counts = vectors.counts.toarray()
+    totals = counts.sum(axis=1, keepdims=True)
+    return counts / totals, np.log(np.maximum(counts, 1) / totals)
+
+
+def distances_from(vectors: Vectors, metric: str, rows: slice) -> Array:
+    """From each of `rows`, as the target, to every vector, as the source."""
+    if METRICS[metric].points is not None:
+        return METRICS[metric].from_squared(squared_distances(points(vectors, metric), rows))
+    shares, logs = divergence_terms(vectors)
+    return np.asarray((shares[rows] * logs[rows]).sum(axis=1, keepdims=True) - shares[rows] @ logs.T)
+
+
+def distance_matrix(vectors: Vectors, metric: str) -> Array:
+    """Symmetric: a divergence is averaged over its two directions."""
+    matrix = distances_from(vectors, metric, slice(None))
+    matrix = np.maximum((matrix + matrix.T) / 2, 0)
+    np.fill_diagonal(matrix, 0)
+    return np.asarray(matrix)

@@ -1,0 +1,195 @@
+"""MarsaGram-style patterns, counted from rules by sparse products. docs/methods.md defines them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from typocombine.arrays import Array, ranges
+from typocombine.typology.rules import Rules
+from typocombine.ud.inventory import TAGS
+
+KINDS = ("precede", "require", "exclude", "unicity", "precedes", "follows")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Spelled out, as opposed to packed in an integer key. `second` is empty where a kind has one member."""
+
+    kind: str
+    head: str
+    first: str
+    second: str = ""
+
+    def __str__(self) -> str:
+        if self.kind in ("precedes", "follows"):
+            return f"{self.first.replace('-', '_', 1)}_{self.kind}_{self.head}"
+        return "_".join(filter(None, (self.head, self.kind, self.first, self.second)))
+
+    @property
+    def opposite(self) -> "Pattern | None":
+        """The same members in the other order."""
+        if self.kind == "precede":
+            return Pattern(self.kind, self.head, self.second, self.first)
+        other = {"precedes": "follows", "follows": "precedes"}.get(self.kind)
+        return Pattern(other, self.head, self.first) if other else None
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A matrix of profiles by patterns, and each column's key."""
+
+    matrix: sparse.csr_array
+    keys: Array
+
+
+def _compact(keys: Array) -> tuple[Array, Array]:
+    """np.unique with its inverse, by a table where the keys are dense enough to spare the sort."""
+    if not len(keys) or keys.max() > 50 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    seen = np.zeros(keys.max() + 1, dtype=bool)
+    seen[keys] = True
+    unique = np.flatnonzero(seen)
+    position = np.empty(len(seen), dtype=np.int32)
+    position[unique] = np.arange(len(unique))
+    return unique, position[keys]
+
+
+def _later_pairs(group_ends: Array) -> tuple[Array, Array]:
+    """Every (i, j) with i < j < group_ends[i]."""
+    items = np.arange(len(group_ends))
+    later = group_ends - items - 1
+    return np.repeat(items, later), ranges(items + 1, later)
+
+
+class PatternCounter:
+    """Knows which patterns each rule holds, so that counting them for any profiles is one product."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self._shape = (len(KINDS), len(TAGS), len(rules.symbols), len(rules.symbols))
+        # An item is a symbol under a head's UPOS. Each member of each rule is one.
+        self._items = rules.heads[rules.rule_of] * len(rules.symbols) + rules.members
+
+    def pattern(self, key: int) -> Pattern:
+        kind, head, first, second = (int(part) for part in np.unravel_index(key, self._shape))
+        symbols = self.rules.symbols
+        return Pattern(
+            KINDS[kind], TAGS[head], symbols[first], symbols[second] if kind < KINDS.index("unicity") else ""
+        )
+
+    def _keys(self, kind: str, items: Array, second: Array | int = 0) -> Array:
+        symbols = len(self.rules.symbols)
+        return np.asarray((KINDS.index(kind) * len(TAGS) * symbols + items) * symbols + second)
+
+    def _held(self, members: Array, keys: Array) -> Counts:
+        """Rules by patterns, given the (ascending) members at which each pattern is found."""
+        unique, columns = _compact(keys)
+        rows = np.searchsorted(members, self.rules.offsets)
+        held = (np.ones(len(keys), dtype=np.int64), columns, rows)
+        return Counts(sparse.csr_array(held, shape=(len(self.rules), len(unique))), unique)
+
+    @cached_property
+    def _occurrences(self) -> tuple[Array, Array]:
+        """Whether each member is the first of its symbol in its rule, and whether it is the last."""
+        key = self.rules.rule_of * len(self.rules.symbols) + self.rules.members
+        order = np.argsort(key, kind="stable")
+        changes = np.diff(key[order], prepend=-1, append=-1) != 0
+        first, last = np.empty((2, len(key)), dtype=bool)
+        first[order], last[order] = changes[:-1], changes[1:]
+        return first, last
+
+    @cached_property
+    def _pairs(self) -> tuple[Array, Array]:
+        left, right = _later_pairs(self.rules.offsets[1:][self.rules.rule_of])
+        differ = self.rules.members[left] != self.rules.members[right]
+        return left[differ], right[differ]
+
+    @cached_property
+    def _precede(self) -> Counts:
+        # Some A stands before some B just when the first A stands before the last B.
+        (left, right), (first, last) = self._pairs, self._occurrences
+        once = first[left] & last[right]
+        left, right = left[once], right[once]
+        return self._held(left, self._keys("precede", self._items[left], self.rules.members[right]))
+
+    @cached_property
+    def _sides(self) -> Counts:
+        members, rule_of = self.rules.members, self.rules.rule_of
+        dependents = np.flatnonzero(members > 0)
+        precedes = dependents < np.flatnonzero(members == 0)[rule_of[dependents]]
+        items = self._items[dependents]
+        return self._held(dependents, np.where(precedes, self._keys("precedes", items), self._keys("follows", items)))
+
+    @cached_property
+    def _presence(self) -> tuple[Counts, Counts, Counts]:
+        """Which rules hold an item, hold it twice, and hold it beside a later symbol."""
+        (left, right), (first, last), members = self._pairs, self._occurrences, self.rules.members
+        counted = first & (members > 0)
+        once, twice = np.flatnonzero(counted), np.flatnonzero(counted & ~last)
+        both = counted[left] & counted[right]
+        left, right = left[both], right[both]
+        lower = np.minimum(self._items[left], self._items[right])
+        pairs = lower * len(self.rules.symbols) + np.maximum(members[left], members[right])
+        return (
+            self._held(once, self._items[once]),
+            self._held(twice, self._items[twice]),
+            self._held(left, pairs),
+        )
+
+    def precede(self, rule_counts: sparse.csr_array) -> Counts:
+        return Counts(rule_counts @ self._precede.matrix, self._precede.keys)
+
+    def sides(self, rule_counts: sparse.csr_array, keep: Callable[[Pattern], bool] | None = None) -> Counts:
+        matrix, keys = rule_counts @ self._sides.matrix, self._sides.keys
+        if keep is None:
+            return Counts(matrix, keys)
+        kept = np.flatnonzero([keep(self.pattern(key)) for key in keys])
+        return Counts(matrix[:, kept], keys[kept])
+
+    def properties(self, rule_counts: sparse.csr_array) -> Counts:
+        """The precede, require, exclude and unicity patterns."""
+        held, doubled, paired = (Counts(rule_counts @ part.matrix, part.keys) for part in self._presence)
+        precede = self.precede(rule_counts)
+        found = [
+            [
+                _row(precede, row),
+                *self._constraints(_row(held, row), _row(doubled, row)[0], _row(paired, row)),
+            ]
+            for row in range(rule_counts.shape[0])
+        ]
+        sizes = [sum(len(keys) for keys, _ in parts) for parts in found]
+        keys, counts = (np.concatenate([part[side] for parts in found for part in parts]) for side in (0, 1))
+        unique, columns = _compact(keys)
+        rows = np.repeat(np.arange(len(found)), sizes)
+        return Counts(sparse.csr_array((counts, (rows, columns)), shape=(len(found), len(unique))), unique)
+
+    def _constraints(
+        self, held: tuple[Array, Array], doubled: Array, paired: tuple[Array, Array]
+    ) -> list[tuple[Array, Array]]:
+        """One profile's require, exclude and unicity patterns: their keys and their counts."""
+        symbols = len(self.rules.symbols)
+        (items, holding), (pairs, together) = held, paired
+        lower, upper = np.divmod(pairs, symbols)
+        upper = lower // symbols * symbols + upper
+        found = []
+        for item, other in ((lower, upper), (upper, lower)):
+            always = holding[np.searchsorted(items, item)] == together
+            found.append((self._keys("require", item[always], other[always] % symbols), together[always]))
+
+        left, right = _later_pairs(np.searchsorted(items // symbols, items // symbols, side="right"))
+        apart = ~np.isin(items[left] * symbols + items[right] % symbols, pairs, assume_unique=True)
+        left, right = left[apart], right[apart]
+        found.append((self._keys("exclude", items[left], items[right] % symbols), holding[left] + holding[right]))
+        single = ~np.isin(items, doubled, assume_unique=True)
+        return [*found, (self._keys("unicity", items[single]), holding[single])]
+
+
+def _row(counts: Counts, row: int) -> tuple[Array, Array]:
+    """One profile's keys in order, and their counts."""
+    span = slice(*counts.matrix.indptr[row : row + 2])
+    columns, values = counts.matrix.indices[span], counts.matrix.data[span]
+    order = np.argsort(columns)
+    return counts.keys[columns[order]], values[order]

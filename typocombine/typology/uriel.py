@@ -1,0 +1,79 @@
+"""URIEL's language vectors, read from lang2vec's data files. The package itself cannot be imported."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import distribution
+
+import numpy as np
+from scipy import sparse
+
+from typocombine.arrays import Array
+from typocombine.errors import InputError
+from typocombine.typology.vectors import Vectors
+from typocombine.ud.catalogue import Facts
+
+# For a macrolanguage, the member that UD's treebanks or the written standard represent.
+_STANDARD_MEMBERS = {
+    "ara": "arb", "aze": "azj", "bua": "bxr", "est": "ekk", "fas": "pes", "grn": "gug", "kom": "kpv",
+    "lav": "lvs", "mlg": "plt", "mon": "khk", "msa": "zsm", "nep": "npi", "nor": "nob", "ori": "ory",
+    "orm": "gaz", "pus": "pbu", "sqi": "als", "swa": "swh", "uzb": "uzn", "yid": "ydd", "zho": "cmn",
+}  # fmt: skip
+_MACROLANGUAGES = {member: macro for macro, member in _STANDARD_MEMBERS.items()}
+
+
+@cache
+def _table(file: str, prefix: str) -> tuple[dict[str, int], list[str], Array]:
+    """Each language's row, the features that begin with `prefix`, and their values."""
+    with np.load(str(distribution("lang2vec").locate_file(f"lang2vec/data/{file}.npz"))) as stored:
+        kept = np.char.startswith(stored["feats"], prefix)
+        rows = {code: row for row, code in enumerate(stored["langs"].tolist())}
+        return rows, stored["feats"][kept].tolist(), stored["data"][:, :, 0].compress(kept, axis=1)
+
+
+def observed_share(code: str) -> float:
+    rows, _, averages = _table("feature_averages", "S_")
+    return float((averages[rows[code]] >= 0).mean())
+
+
+def uriel_code(facts: Facts) -> str | None:
+    """The language's code or, of a macrolanguage and its standard member, the better observed."""
+    rows, _, _ = _table("feature_averages", "S_")
+    related = (facts.iso3, _STANDARD_MEMBERS.get(facts.iso3), _MACROLANGUAGES.get(facts.iso3))
+    return max((code for code in related if code and code in rows), key=observed_share, default=None)
+
+
+def _vectors(subjects: Sequence[Facts], file: str, prefix: str, *, guessed: bool) -> Vectors:
+    rows, features, values = _table(file, prefix)
+    codes = []
+    for facts in subjects:
+        if not (code := uriel_code(facts)):
+            cause = "has no vector for its language" if facts.iso3 else "needs a language, and none is known for it"
+            raise InputError(f"{facts.name}: lang2vec {cause}; use a method that counts, such as marsagram-linear")
+        codes.append(code)
+    return Vectors(
+        tuple(facts.name for facts in subjects),
+        sparse.csr_array(values[[rows[code] for code in codes]].astype(np.float64)),
+        features.__getitem__,
+        observed=np.array([observed_share(code) if guessed else 1.0 for code in codes]),
+    )
+
+
+def syntax(subjects: Sequence[Facts]) -> Vectors:
+    return _vectors(subjects, "feature_predictions", "S_", guessed=True)
+
+
+def family(subjects: Sequence[Facts]) -> Vectors:
+    return _vectors(subjects, "family_features", "F_", guessed=False)
+
+
+def language_without_treebank(name: str) -> Facts | None:
+    """Any ISO 639 language that URIEL covers, by its English name or its code."""
+    from iso639 import Lang, is_language
+
+    for spelling in (name.lower(), name.title()):
+        if is_language(spelling):
+            language = Lang(spelling)
+            english = language.name.partition(" (")[0]
+            facts = Facts(english, english, language.pt1, language.pt3)
+            return facts if uriel_code(facts) else None
+    return None

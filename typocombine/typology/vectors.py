@@ -1,0 +1,76 @@
+"""Vectors: what a method makes of some treebanks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from typocombine.arrays import Array
+from typocombine.errors import InputError
+from typocombine.typology.patterns import Pattern
+
+
+@dataclass(frozen=True)
+class Options:
+    subtypes: bool = False
+    punctuation: bool = True
+    min_count: int = 1
+    """A pattern that a treebank shows fewer times than this counts as absent from it."""
+
+    def __post_init__(self) -> None:
+        if self.min_count < 1:
+            raise InputError("the minimum count must be at least 1")
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    names: tuple[str, ...]
+    values: sparse.csr_array
+    feature: Callable[[int], Pattern | str]
+    """Names a column. There can be a million, so they are spelled on demand."""
+    counts: sparse.csr_array | None = None
+    """The counts behind `values`, for methods that count."""
+    observed: Array | None = None
+    """The share of each vector that was observed and not guessed, for methods that guess."""
+
+    def take(self, rows: Sequence[int]) -> "Vectors":
+        counts, observed = (None if part is None else part[rows] for part in (self.counts, self.observed))
+        return Vectors(tuple(self.names[row] for row in rows), self.values[rows], self.feature, counts, observed)
+
+    def table(self) -> pl.DataFrame:
+        """One row for each pattern that a treebank has."""
+        values = self.values.tocoo()
+        columns, position = np.unique(values.col, return_inverse=True)
+        table = pl.DataFrame(
+            {
+                "treebank": pl.Series(self.names).gather(values.row),
+                "pattern": pl.Series([str(self.feature(c)) for c in columns.tolist()], dtype=pl.String).gather(
+                    position
+                ),
+                "count": pl.repeat(None, values.nnz, dtype=pl.Int64, eager=True)
+                if self.counts is None
+                else self.counts.data,
+                "value": values.data,
+            }
+        )
+        if self.observed is not None:
+            table = table.with_columns(observed=self.observed[values.row])
+        return table.sort(pl.Series(values.row), -pl.col("value"), "pattern")
+
+
+def relative(
+    names: tuple[str, ...],
+    counts: sparse.csr_array,
+    words: Array,
+    feature: Callable[[int], Pattern | str],
+    min_count: int,
+) -> Vectors:
+    """Counts per word."""
+    counts = counts.copy()
+    counts.data[counts.data < min_count] = 0
+    counts.eliminate_zeros()
+    counts.sort_indices()
+    per_word = counts.data / np.repeat(words, np.diff(counts.indptr))
+    return Vectors(names, sparse.csr_array((per_word, counts.indices, counts.indptr), counts.shape), feature, counts)
