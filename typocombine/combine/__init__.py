@@ -1,0 +1,1 @@
+"""Choosing auxiliary treebanks, and joining them to a target."""

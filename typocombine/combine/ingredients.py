@@ -1,0 +1,60 @@
+"""A target and its auxiliaries, read, checked and cleared of held-out sentences."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from typocombine.combine.overlap import HeldOut
+from typocombine.errors import InputError
+from typocombine.ud.catalogue import Facts
+from typocombine.ud.library import Library
+from typocombine.ud.sources import Source
+from typocombine.ud.splits import Splits
+from typocombine.ud.treebank import Treebank
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Ingredient:
+    facts: Facts
+    treebank: Treebank
+    removed: int
+    """Copies and translations of the target's dev and test sentences that were taken out."""
+
+
+def read_auxiliary(library: Library, source: Source) -> Treebank:
+    if not source.facts.has_text:  # known before any download
+        raise InputError(
+            f"{source.name} has no text (its words are `_`): it can be profiled, but a parser cannot read it"
+        )
+    return library.read(source).require_text().require_trees().require_tags()
+
+
+def cleared(facts: Facts, treebank: Treebank, held_out: HeldOut) -> Ingredient:
+    kept = held_out.remove_from(treebank)
+    if not len(kept):
+        raise InputError(f"every sentence of {facts.name} is a copy or translation of the target's dev or test data")
+    return Ingredient(facts, kept, len(treebank) - len(kept))
+
+
+def gather(library: Library, target: Source, splits: Splits, auxiliaries: Sequence[Source]) -> list[Ingredient]:
+    """The target's training data, then each auxiliary's."""
+    for source in auxiliaries:
+        if source.identity == target.identity:
+            raise InputError(f"{source.name} is the target, and cannot also be an auxiliary")
+    held_out = HeldOut(splits.held_out)
+    ingredients = [cleared(target.facts, splits.train.require_text(), held_out)]
+    ingredients += [cleared(source.facts, read_auxiliary(library, source), held_out) for source in auxiliaries]
+    for ingredient in ingredients:
+        if ingredient.removed:
+            message = "%s: removed %d sentences that are copies or translations of the target's dev or test data"
+            log.warning(message, ingredient.facts.name, ingredient.removed)
+    return ingredients
+
+
+def summary(ingredients: Sequence[Ingredient]) -> pl.DataFrame:
+    rows = [(i.facts.name, len(i.treebank), i.treebank.size, i.removed, i.facts.licence) for i in ingredients]
+    return pl.DataFrame(rows, ["treebank", "sentences", "words", "removed", "licence"], orient="row")

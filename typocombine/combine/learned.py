@@ -1,0 +1,123 @@
+"""The learned ranker: a ridge regression from evidence about a pair to the gain in LAS."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from typocombine.arrays import Array, factorize
+from typocombine.storage import read_document, write_document
+from typocombine.typology.methods import METHODS, Subjects
+from typocombine.typology.metrics import distances_from, is_defined
+from typocombine.typology.vectors import Options, Vectors
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent / "ranker.json"
+_DISTANCES = (
+    "marsagram-linear/root-cosine",
+    "head-dependent/root-cosine",
+    "pos-trigrams/klcpos3",
+    "spelling/root-cosine",
+)
+_RIDGE = 0.05
+
+
+def distances_to_target(vectors: Vectors, metric: str) -> Array:
+    """From row 0 to each of the others; NaN where there is none."""
+    defined, distances = is_defined(vectors, metric), np.full(len(vectors.names), np.nan)
+    if defined[0]:
+        distances[defined] = distances_from(vectors.take(np.flatnonzero(defined).tolist()), metric, slice(1))[0]
+    return distances[1:]
+
+
+def circumstances(subjects: Subjects, words: Array) -> pl.DataFrame:
+    """What is known of each pair beside its distances. `words` is what each candidate lends."""
+    own, others = set(subjects.facts[0].genres), [set(facts.genres) for facts in subjects.facts[1:]]
+    return pl.DataFrame(
+        {
+            "genre_overlap": [len(own & genres) / (len(own | genres) or 1) for genres in others],
+            "auxiliary_words": words,
+            "target_words": np.full(len(words), subjects.profiles.size()[0]),
+        }
+    )
+
+
+def evidence(subjects: Subjects, words: Array) -> pl.DataFrame:
+    """All that the ranker reads, for row 0 against each other row. A study's results have these columns."""
+    found = {}
+    for column in _DISTANCES:
+        method, metric = column.split("/")
+        found[column] = distances_to_target(METHODS[method].vectors(subjects, Options()), metric)
+    return circumstances(subjects, words).with_columns(**found).fill_nan(1.0)
+
+
+def _terms(pairs: pl.DataFrame) -> pl.DataFrame:
+    size = pl.col("auxiliary_words").clip(1_000, 10_000).log(2)  # the range that the studies cover
+    return pairs.select(pl.col(_DISTANCES).clip(upper_bound=3).sqrt(), "genre_overlap", size)
+
+
+def _log_size(pairs: pl.DataFrame) -> Array:
+    return np.asarray(np.log(pairs["target_words"].to_numpy().clip(500, 200_000) / 2_000))
+
+
+@dataclass(frozen=True)
+class Ranker:
+    """gain = (intercept + weights · terms + drift · s) · exp(-shrinkage · s), where s = ln(target words / 2000)."""
+
+    weights: dict[str, float]
+    intercept: float
+    drift: float
+    shrinkage: float
+    errors: tuple[float, float] = (0, 0)
+    """The 2.5th and 97.5th percentiles of the error in the first factor, on languages left out of the fit."""
+
+    @classmethod
+    def fit(cls, pairs: pl.DataFrame, gains: Array) -> Self:
+        """Weights come from differences among one target's candidates, which is what a ranking is about."""
+        terms, size = _terms(pairs), _log_size(pairs)
+        group, _ = factorize(pairs.select(pl.format("{} {}", "target", "target_words")).to_series())
+
+        def centred(values: Array) -> Array:
+            return np.asarray(values - (np.bincount(group, values) / np.bincount(group))[group])
+
+        design = np.column_stack([centred(column.to_numpy()) for column in terms])
+        spread = np.sqrt(np.bincount(group, centred(gains) ** 2) / np.bincount(group))[group]
+        shrinkage = max(-np.polyfit(size, np.log(spread + 0.01), 1)[0], 0) if np.ptp(size) > 1 else 0.0
+        scaled, scales = gains * np.exp(shrinkage * size), design.std(axis=0) + 1e-9
+        design /= scales
+        weights = (
+            np.linalg.solve(design.T @ design + _RIDGE * len(gains) * np.eye(len(scales)), design.T @ centred(scaled))
+            / scales
+        )
+        rest = scaled - terms.to_numpy() @ weights
+        drift, intercept = np.polyfit(size, rest, 1) if np.ptp(size) > 1 else (0, rest.mean())
+        return cls(
+            dict(zip(terms.columns, weights.tolist(), strict=True)),
+            float(intercept),
+            float(drift),
+            float(shrinkage),
+        )
+
+    def scale(self, pairs: pl.DataFrame) -> Array:
+        return np.exp(-self.shrinkage * _log_size(pairs))
+
+    def predict(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        terms, scale = _terms(pairs), self.scale(pairs)
+        linear = (
+            self.intercept
+            + terms.to_numpy() @ [self.weights[term] for term in terms.columns]
+            + self.drift * _log_size(pairs)
+        )
+        low, high = ((linear + error) * scale for error in self.errors)
+        return pl.DataFrame({"predicted_gain": linear * scale, "predicted_low": low, "predicted_high": high})
+
+    def save(self, path: Path) -> None:
+        write_document(path, FORMAT_VERSION, asdict(self))
+
+
+@cache
+def shipped() -> Ranker:
+    return Ranker(**read_document(SHIPPED, FORMAT_VERSION))

@@ -1,0 +1,165 @@
+"""Ranking the treebanks that could be added to a target."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from typocombine.arrays import Array
+from typocombine.combine import learned
+from typocombine.errors import InputError, choose
+from typocombine.typology.explain import shared_traits
+from typocombine.typology.methods import DEFAULT_METHOD, METHODS
+from typocombine.typology.metrics import METRICS, distances_from, is_defined
+from typocombine.typology.profiler import STABLE_WORDS, profile_all
+from typocombine.typology.profiles import Profiles, stack
+from typocombine.typology.selection import Name, expand, thinned
+from typocombine.typology.vectors import Options, Vectors
+from typocombine.ud.catalogue import UNKNOWN, Facts, name_key
+from typocombine.ud.library import Library
+from typocombine.ud.sources import Source
+
+LEARNED = "learned"
+SET_SIZE = 5
+"""How many of the best candidates are proposed together."""
+DEFAULT_RANKER = DEFAULT_METHOD
+RANKERS = {**METHODS, LEARNED: METHODS[DEFAULT_METHOD]}
+"""Each ranker, with the method that describes what a candidate shares with the target."""
+
+
+@dataclass(frozen=True)
+class Filters:
+    licence: str | None = None
+    """`commercial`, or the start of a licence's name."""
+    min_words: int = 0
+    max_words: int | None = None
+
+    def admit(self, facts: Facts, words: int) -> bool:
+        if self.licence == "commercial":
+            licensed = facts.licence != UNKNOWN and not re.search(r"\bNC\b|C-UDA", facts.licence)
+        else:
+            licensed = name_key(facts.licence).startswith(name_key(self.licence or ""))
+        return licensed and self.min_words <= words <= (self.max_words or words)
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A target and the candidates for it. The target is row 0."""
+
+    library: Library
+    target: Facts
+    target_profile: Profiles | None
+    """None for a language that has no treebank."""
+    candidates: Sequence[Source]
+    sentences: int | None = None
+
+    @cached_property
+    def facts(self) -> list[Facts]:
+        return [self.target, *(source.facts for source in self.candidates)]
+
+    @cached_property
+    def candidate_profiles(self) -> Profiles:
+        return profile_all(self.library, self.candidates)
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        if self.target_profile is None:
+            raise InputError(f"{self.target.name} has no treebank, so only lang2vec's methods can describe it")
+        profiles = stack([self.target_profile, self.candidate_profiles])
+        return profiles if self.sentences is None else thinned(profiles, self.sentences, seed=1)
+
+    @cached_property
+    def lent_words(self) -> Array:
+        """What each candidate would lend: its files here, or else its main split in the release."""
+        counted = zip(self.candidates, self.candidate_profiles.size().tolist(), strict=True)
+        return np.array([words if s.local else s.facts.words.get(s.main_split) or words for s, words in counted])
+
+
+def _copies_target(source: Source, target: Source | None) -> bool:
+    return target is not None and (source.identity == target.identity or source.name == target.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    field: Field
+    method: str
+    metric: str
+    table: pl.DataFrame
+    """Best first. `row` is each candidate's place in the field."""
+    vectors: Vectors
+
+    def best(self, count: int) -> list[Source]:
+        return [self.field.candidates[row - 1] for row in self.table["row"].head(count)]
+
+    def described(self, count: int | None) -> pl.DataFrame:
+        table = self.table if count is None else self.table.head(count)
+        shares = pl.Series(shared_traits(self.vectors, table["row"].to_list()), dtype=pl.List(pl.String))
+        return table.drop("row").with_columns(shares=shares)
+
+
+def rank(
+    library: Library,
+    target: Source | Facts,
+    target_profile: Profiles | None,
+    among: Sequence[Name | Source] = (),
+    *,
+    method: str = DEFAULT_RANKER,
+    metric: str | None = None,
+    options: Options = Options(),  # noqa: B008 (frozen)
+    filters: Filters = Filters(),
+    sentences: int | None = None,
+) -> Ranking:
+    """Treebanks without text are left out. So are small or indescribable ones, unless asked for by name."""
+    describing, source = choose("method", method, RANKERS), target if isinstance(target, Source) else None
+    metric = metric or describing.metric
+    choose("metric", metric, METRICS)
+    facts = target.facts if isinstance(target, Source) else target
+    offered = [
+        (candidate, named)
+        for candidate, named in zip(*expand(library, among), strict=True)
+        if candidate.facts.has_text
+        and not _copies_target(candidate, source)
+        and (named or describing.covers(candidate.facts))
+    ]
+    if not offered:
+        raise InputError(f"there is no other treebank with text to rank for {facts.name}")
+    field = Field(library, facts, target_profile, [candidate for candidate, _ in offered], sentences)
+    vectors, profiles = describing.vectors(field, options), field.candidate_profiles
+    small = profiles.size() < STABLE_WORDS
+    by_name = np.array([named for _, named in offered])
+    kept = (by_name | ((~small | small.all()) & is_defined(vectors, metric)[1:])) & (
+        2 * profiles.size("blank_forms") <= profiles.size()
+    )
+    kept &= [filters.admit(s.facts, words) for s, words in zip(field.candidates, field.lent_words, strict=True)]
+    if not (rows := np.flatnonzero(kept) + 1).size:
+        raise InputError(f"no candidate for {facts.name} passes the filters")
+
+    chosen = [field.facts[row] for row in rows]
+    table = pl.DataFrame(
+        {
+            "treebank": [candidate.name for candidate in chosen],
+            "language": [candidate.language for candidate in chosen],
+            "distance": distances_from(vectors.take([0, *rows]), metric, slice(1))[0, 1:],
+            "train_words": [
+                c.words.get("train", words)
+                for c, words in zip(chosen, field.lent_words[rows - 1].tolist(), strict=True)
+            ],
+            "words": field.lent_words[rows - 1],
+            "genres": pl.Series([list(candidate.genres) for candidate in chosen], dtype=pl.List(pl.String)),
+            "licence": [candidate.licence for candidate in chosen],
+            "same_language": [candidate.same_language(facts) for candidate in chosen],
+            "small": small[rows - 1],
+            "row": rows,
+        }
+    )
+    if vectors.observed is not None:
+        table = table.with_columns(observed=vectors.observed[rows])
+    if method == LEARNED:
+        predicted = learned.shipped().predict(learned.evidence(field, field.lent_words)[rows - 1])
+        table = table.hstack(predicted).sort("predicted_gain", "treebank", descending=[True, False])
+    else:
+        table = table.sort("distance", "treebank")
+    return Ranking(field, method, metric, table.with_row_index("rank", offset=1), vectors)

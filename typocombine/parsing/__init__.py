@@ -1,0 +1,1 @@
+"""Parsers behind one protocol, and the models that carry them."""

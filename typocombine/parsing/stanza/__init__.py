@@ -1,0 +1,1 @@
+"""Stanza's own tagger and parser, run offline in subprocesses."""
