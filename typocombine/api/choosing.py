@@ -1,0 +1,146 @@
+"""Choosing auxiliaries, and merging them with a target."""
+
+import logging
+from dataclasses import dataclass
+
+import polars as pl
+
+from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed, require_apart
+from typocombine.api.typology import warn_of_unequal_sizes
+from typocombine.combine import ingredients, merging
+from typocombine.combine.ranking import DEFAULT_RANKER, RANKERS, SET_SIZE, Filters, Ranking, rank
+from typocombine.errors import InputError, UnknownNameError, choose
+from typocombine.typology.profiler import in_atlas, profile_target
+from typocombine.typology.selection import expand
+from typocombine.typology.uriel import language_without_treebank
+from typocombine.typology.vectors import Options
+from typocombine.ud.library import Library
+from typocombine.ud.sources import Source
+from typocombine.ud.splits import load_splits
+from typocombine.ud.treebank import Treebank
+from typocombine.ud.writer import write
+
+log = logging.getLogger(__name__)
+_WITHOUT_TEXT = "lang2vec-syntax"
+_RACED = 8
+
+
+def auxiliaries_of(library: Library, names: Names, target: Source) -> list[Source]:
+    """A group such as `romance` stands for those of its members that can serve."""
+    if not listed(names):
+        return []
+    sources, named = expand(library, listed(names), for_profiles=False)
+    return [
+        s
+        for s, by_name in zip(sources, named, strict=True)
+        if by_name or (s.facts.has_text and s.identity != target.identity)
+    ]
+
+
+def _verified(
+    library: Library, target: Source, ranking: Ranking, table: pl.DataFrame, workers: int | None
+) -> pl.DataFrame:
+    from typocombine.experiments.race import race
+    from typocombine.experiments.store import Store
+    from typocombine.parsing.backends import backend
+
+    backend("compact").require()
+    splits = load_splits(library, target, for_scoring=True)
+    splits.train.require_trees()
+    gathered = ingredients.gather(library, target, splits, ranking.best(table.height))
+    measured = race(gathered, splits.dev.require_trees(), Store(library.workspace), workers)
+    return measured.join(table.drop("rank"), on="treebank", maintain_order="left").with_row_index("rank", offset=1)
+
+
+def recommend(
+    target: Name,
+    *,
+    method: str | None = None,
+    metric: str | None = None,
+    among: Names = (),
+    top: int | None = None,
+    licence: str | None = None,
+    min_words: int = 0,
+    max_words: int | None = None,
+    subtypes: bool = False,
+    punctuation: bool = True,
+    min_count: int = 1,
+    sentences: int | None = None,
+    verify: bool = False,
+    workers: int | None = None,
+    treebanks: Treebanks = None,
+) -> pl.DataFrame:
+    """Auxiliaries for a target, best first. `in_set` marks those that `run` would train with.
+
+    With `verify`, the top candidates are raced with short trainings, and ordered by their gain on dev.
+    """
+    library, source = library_of(treebanks), None
+    try:
+        source = library.resolve(target)
+        if not source.local and not in_atlas(source):  # too large for the atlas; a sister serves offline
+            source = library.resolve(target, prefer={s.name for s in library.sources.values() if in_atlas(s)})
+        facts = source.facts
+    except UnknownNameError:
+        if not (language := language_without_treebank(str(target))):
+            raise
+        facts, method = language, method or _WITHOUT_TEXT
+    method = method or DEFAULT_RANKER
+    counts_text = choose("method", method, RANKERS).needs != "language"
+    ranking = rank(
+        library,
+        source or facts,
+        profile_target(library, source) if source and counts_text else None,
+        listed(among),
+        method=method,
+        metric=metric,
+        options=Options(subtypes, punctuation, min_count),
+        filters=Filters(licence, min_words, max_words),
+        sentences=sentences,
+    )
+    if source is None:
+        log.warning("%s has no treebank, so it is ranked through %s", facts.name, method)
+    if ranking.vectors.observed is not None:
+        log.warning(
+            "%.0f%% of the vector of %s was observed; lang2vec guessed the rest",
+            100 * ranking.vectors.observed[0],
+            facts.name,
+        )
+    if method == "marsagram-all" and sentences is None:
+        warn_of_unequal_sizes(ranking.field.profiles.size())
+    table = ranking.described(top or (_RACED if verify else None)).with_columns(method=pl.lit(method))
+    if not verify:
+        return table.with_columns(in_set=pl.col("rank") <= SET_SIZE)
+    if source is None:
+        raise InputError(f"--verify trains parsers, and {facts.name} has no treebank to train on")
+    return _verified(library, source, ranking, table, workers)
+
+
+@dataclass(frozen=True, eq=False)
+class Merged:
+    treebank: Treebank
+    sources: pl.DataFrame
+    """Each treebank's size, its licence, and how many sentences were removed as held-out data."""
+
+    def _repr_html_(self) -> str:
+        return self.sources._repr_html_()
+
+
+def merge(
+    target: Name,
+    auxiliaries: Names,
+    *,
+    output: Name | None = None,
+    keep_columns: bool = False,
+    treebanks: Treebanks = None,
+) -> Merged:
+    """The target's training data and the auxiliaries as one valid treebank, for any other trainer."""
+    library = library_of(treebanks)
+    source = library.resolve(target)
+    others = auxiliaries_of(library, auxiliaries, source)
+    if output:
+        require_apart(output, *(path for s in (source, *others) for paths in s.files.values() for path in paths))
+    gathered = ingredients.gather(library, source, load_splits(library, source, for_scoring=False), others)
+    merged = merging.merge(gathered, keep_columns=keep_columns)
+    if output:
+        write(merged, output)
+    return Merged(merged, ingredients.summary(gathered))

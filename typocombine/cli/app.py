@@ -1,0 +1,59 @@
+"""The commands, in the groups that `--help` shows."""
+
+from typing import Annotated
+
+import typer
+
+from typocombine import __version__
+from typocombine.cli import parsing, studies, treebanks, typology
+from typocombine.cli.options import bundled
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"typocombine {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def typocombine(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Which treebanks should I add to mine, and did it help? Try: typocombine run maltese --sample
+
+    A treebank is named by its language (maltese, mt, mlt), its name (UD_Maltese-MUDT, mt_mudt), a .conllu
+    file or a folder.
+    """
+
+
+for panel, commands in {
+    "Choose and combine": (parsing.run, typology.recommend, parsing.merge),
+    "Typology": (
+        typology.features,
+        typology.distances,
+        typology.dendrogram,
+        typology.heatmap,
+        typology.map_,
+        typology.tanglegram,
+        typology.compare,
+    ),
+    "Parsers": (parsing.train, parsing.parse, parsing.score, parsing.draw),
+    "Languages with no trees": (parsing.transfer, parsing.project),
+    "Studies": (studies.study, studies.correlate, studies.fit_ranker),
+}.items():
+    for command in commands:
+        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(bundled(command))
+
+catalogue = typer.Typer(no_args_is_help=True, help="List, download and check treebanks, and rebuild the atlas.")
+for subcommand in (treebanks.list_, treebanks.fetch, treebanks.check, treebanks.atlas):
+    catalogue.command(subcommand.__name__.strip("_"))(bundled(subcommand))
+app.add_typer(catalogue, name="treebanks", rich_help_panel="Data")

@@ -1,0 +1,147 @@
+"""Results to standard output; progress and notes to standard error."""
+
+import json
+import logging
+import re
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from typocombine import progress
+
+if TYPE_CHECKING:
+    import polars as pl
+    from rich.progress import Progress, TaskID
+
+_PATIENCE_SECONDS = 0.7
+_LOG_EVERY_SECONDS = 15
+
+
+def _printable(text: str) -> str:
+    """A file's own text must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
+def say(text: str = "") -> None:
+    print(_printable(text))
+
+
+def note(text: str) -> None:
+    print(_printable(text), file=sys.stderr)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, ensure_ascii=False, indent=1))
+
+
+def show(table: "pl.DataFrame", as_json: bool = False) -> None:
+    if as_json:
+        show_json(table.to_dicts())
+        return
+    from rich.cells import cell_len
+
+    from typocombine.report.tables import readable
+
+    headings, rows, numeric = readable(table)
+    widths = [max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
+    for row in (headings, ["-" * width for width in widths], *rows):
+        padding = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        say(
+            "  ".join(
+                pad + cell if right else cell + pad for cell, pad, right in zip(row, padding, numeric, strict=True)
+            ).rstrip()
+        )
+
+
+def export(table: "pl.DataFrame", path: Path | None, as_json: bool) -> None:
+    """A table too large to read goes out as CSV: to a file, or to standard output."""
+    from typocombine.report.tables import to_csv, write_csv
+
+    if path and str(path) != "-":
+        write_csv(table, path)
+        note(f"Wrote {table.height:,} rows to {path}")
+    elif not as_json:
+        sys.stdout.write(to_csv(table))
+    if as_json:
+        show_json(table.to_dicts())
+
+
+class _Bars:
+    """A bar for each task that has lasted a moment. Where standard error is no terminal, a line now and then."""
+
+    def __init__(self) -> None:
+        self._began: dict[str, float] = {}
+        self._tasks: dict[str, TaskID] = {}
+        self._display: Progress | None = None
+        self._logged = time.monotonic()
+        self._lock = threading.Lock()
+
+    def update(self, label: str, share: float) -> None:
+        with self._lock:
+            now = time.monotonic()
+            if share >= 1:
+                self._finish(label)
+            elif now - self._began.setdefault(label, now) < _PATIENCE_SECONDS:
+                return
+            elif sys.stderr.isatty():
+                self._draw(label, share)
+            elif now - self._logged > _LOG_EVERY_SECONDS and label == next(iter(self._began)):
+                self._logged = now
+                note(f"{label}: {share:.0%}")
+
+    def _draw(self, label: str, share: float) -> None:
+        from rich import progress as bars
+        from rich.console import Console
+
+        if self._display is None:
+            columns = (
+                bars.TextColumn("{task.description}", markup=False),
+                bars.BarColumn(),
+                bars.TaskProgressColumn(),
+                bars.TimeRemainingColumn(),
+            )
+            self._display = bars.Progress(
+                *columns,
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                refresh_per_second=4,
+            )
+            self._display.start()
+        if label not in self._tasks:
+            self._tasks[label] = self._display.add_task(_printable(label), total=1)
+        self._display.update(self._tasks[label], completed=share)
+
+    def _finish(self, label: str) -> None:
+        self._began.pop(label, None)
+        if self._display and label in self._tasks:
+            self._display.remove_task(self._tasks.pop(label))
+        if not self._tasks:
+            self.close()
+
+    def close(self) -> None:
+        if self._display:
+            self._display.stop()
+            self._display = None
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(f"note: {record.getMessage()}")
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    bars, notes, logger = _Bars(), _Notes(), logging.getLogger("typocombine")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notes)
+    try:
+        with progress.listening(bars.update):
+            yield
+    finally:
+        bars.close()
+        logger.removeHandler(notes)

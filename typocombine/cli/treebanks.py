@@ -1,0 +1,55 @@
+"""The `treebanks` commands."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import typocombine as tc
+from typocombine.cli.options import Json, Keywords, Overwrite, Sources, output
+from typocombine.cli.terminal import note, say, show, show_json
+
+
+def list_(library: Keywords, names: Sources = None, as_json: Json = False) -> None:
+    """List the treebanks on offer, with their sizes and licences."""
+    show(tc.treebanks(names or (), **library), as_json)
+
+
+def fetch(
+    names: Annotated[list[str], Argument(help="Languages, treebanks, families, genera or sets.")],
+    library: Keywords,
+    as_json: Json = False,
+) -> None:
+    """Download treebanks into the workspace. TYPOCOMBINE_MIRROR names a mirror."""
+    show(tc.fetch(names, **library), as_json)
+
+
+def check(file: Annotated[Path, Argument(help="A CoNLL-U file.")], as_json: Json = False) -> None:
+    """List all of a file's problems at once."""
+    health = tc.check(file)
+    if as_json:
+        show_json(asdict(health))
+    else:
+        for line in (*map(str, health.problems), *(f"{remark} (a remark)" for remark in health.remarks)):
+            say(line)
+        holds = f"{health.sentences:,} sentences, {health.words:,} words; filled: {', '.join(health.columns).upper() or 'FORM only'}"
+        say(f"{health.file}: {len(health.problems) or 'no'} problem{'s' * (len(health.problems) != 1)}. Sound: {holds}")
+        if "head" not in health.columns and health.sentences:
+            say("The file has no trees: it can be parsed, train a tagger, and be compared by pos-trigrams.")
+    if health.problems:
+        note(f"error: {health.problems[0]}" + f" (and {len(health.problems) - 1} more)" * (len(health.problems) > 1))
+        raise Exit(2)
+
+
+def atlas(
+    folder: Annotated[Path, output("The atlas's folder. TYPOCOMBINE_ATLAS makes typocombine use it.")],
+    library: Keywords,
+    label: Annotated[str | None, Option(help="The release to record for files that are not those of 2.16.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Count a UD release into an atlas."""
+    from typocombine.typology.atlas import build_atlas
+
+    built = build_atlas(library["treebanks"], folder, label, overwrite)
+    note(f"Counted {len(built.origins):,} treebanks into {folder}")

@@ -1,0 +1,1 @@
+"""Trainings and their scores: one run, or a study of hundreds."""
