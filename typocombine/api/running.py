@@ -38,6 +38,7 @@ RESULT = "result.json"
 SAMPLE_NOTE = (
     "The sample is tiny and model-labelled: its scores only show the workflow, and say nothing about these languages."
 )
+_ONE_SEED_NOTE = "One seed was run, so the intervals resample sentences only; --seeds 3 adds the noise of training."
 _LISTED_CANDIDATES = 15
 
 
@@ -145,9 +146,7 @@ def run(
             write(splits.test, scratch / "gold.conllu")
 
         notes = [SAMPLE_NOTE] * (library.root == SAMPLE)
-        notes += [
-            "One seed was run, so the intervals cover the choice of test sentences; --seeds 3 adds the noise of training."
-        ] * (seeds == 1)
+        notes += [_ONE_SEED_NOTE] * (seeds == 1)
         data, table = summary(ingredients), ranking.described(max(_LISTED_CANDIDATES, top))
         content = {
             "target": source.name,

@@ -94,10 +94,6 @@ def draw(
         if not 1 <= number <= len(gold):
             raise InputError(f"{gold.name} has no sentence {number}: they run from 1 to {len(gold):,}")
         caption = (ids[number - 1] or f"sentence {number}") + (": gold above, system below" if comparison else "")
-        pairs.append(
-            (
-                *(_same_stretch(comparison, number - 1) if comparison else (gold.take([number - 1]), None)),
-                caption,
-            )
-        )
+        above, below = _same_stretch(comparison, number - 1) if comparison else (gold.take([number - 1]), None)
+        pairs.append((above, below, caption))
     return arc_diagrams(pairs)

@@ -136,7 +136,10 @@ class View:
 
 def warn_of_unequal_sizes(words: Array) -> None:
     if words.max() > _UNEQUAL_SIZES * words.min():
-        message = "marsagram-all depends on sample size, and these treebanks range from %s to %s words; --sentences N compares equal samples"
+        message = (
+            "marsagram-all depends on sample size, and these treebanks range from %s to %s words; "
+            "--sentences N compares equal samples"
+        )
         log.warning(message, f"{words.min():,}", f"{words.max():,}")
 
 

@@ -31,14 +31,7 @@ def _summarise(analysis: "Analysis", as_json: bool, facts: Keywords) -> None:
 
 
 def study(
-    file: Annotated[
-        Path,
-        Argument(
-            help="A TOML file, such as: targets = ['maltese'], auxiliaries = ['french', 'italian'], seeds = [1, 2, 3]".replace(
-                "[", "\\["
-            )
-        ),
-    ],
+    file: Annotated[Path, Argument(help="A TOML file with lists of targets, auxiliaries and seeds.")],
     library: Keywords,
     folder: Annotated[Path | None, output("The folder for the tables and the report. Default: runs/NAME.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count the runs and estimate their time.")] = False,

@@ -33,7 +33,8 @@ def check(file: Annotated[Path, Argument(help="A CoNLL-U file.")], as_json: Json
     else:
         for line in (*map(str, health.problems), *(f"{remark} (a remark)" for remark in health.remarks)):
             say(line)
-        holds = f"{health.sentences:,} sentences, {health.words:,} words; filled: {', '.join(health.columns).upper() or 'FORM only'}"
+        filled = ", ".join(health.columns).upper() or "FORM only"
+        holds = f"{health.sentences:,} sentences, {health.words:,} words; filled: {filled}"
         say(f"{health.file}: {len(health.problems) or 'no'} problem{'s' * (len(health.problems) != 1)}. Sound: {holds}")
         if "head" not in health.columns and health.sentences:
             say("The file has no trees: it can be parsed, train a tagger, and be compared by pos-trigrams.")

@@ -45,7 +45,7 @@ def breakdown(comparison: Comparison, known_forms: pl.Series | None = None) -> d
         groups["vocabulary"] = banded(["known", "unknown"], unknown.cast(pl.Int64))
     tables = {}
     for name, group in groups.items():
-        table = words.group_by(group.alias(name)).agg(pl.len().alias("words"), 100 * pl.col(_METRICS).mean())
+        table = words.group_by(group.alias(name)).agg(pl.len().alias("words"), pl.col(_METRICS).mean() * 100)
         by_size = table.sort(-pl.col("words").cast(pl.Int64), name)
         tables[f"by {name}"] = by_size if group.dtype == pl.String else table.sort(name).cast({name: pl.String})
     for name, column in (("tag", "upos"), ("relation", "deprel")):

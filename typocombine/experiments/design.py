@@ -67,7 +67,7 @@ def read_design(path: Path) -> Design:
         hint += "; write a Windows path with / or in single quotation marks" if "\\" in text else ""
         raise InputError(f"{path} is not valid TOML: {error}{hint}") from None
     except ValidationError as error:
-        causes = {}
+        causes: dict[str, str] = {}
         for problem in error.errors():
             key = str(problem["loc"][0])
             cause = (

@@ -101,7 +101,7 @@ class _Planner:
                 if not design.tagger_only:
                     part.require_trees()
             held_out = HeldOut(splits.held_out)
-            names = dict.fromkeys(name for choice in choices for name in choice)
+            names = list(dict.fromkeys(name for choice in choices for name in choice))
             found = [cleared(self.grid.sources[n].facts, self.read(self.grid.sources[n]), held_out) for n in names]
             own = cleared(target.facts, splits.train, held_out)
             if removed := sum(ingredient.removed for ingredient in (own, *found)):
@@ -134,7 +134,7 @@ class _Planner:
         def trial(cell: Cell, mix: Mix, reads: str = "words", lexicon: pl.DataFrame | None = None) -> Trial:
             encoder = design.encoder if cell.parser == "stanza" else None
             recipe = Recipe(cell.parser, design.effort, cell.seed, design.passes, encoder, reads)
-            label = f"{target[3:] if target.startswith('UD_') else target} ({cell.size}) + {cell.auxiliary}, seed {cell.seed}"
+            label = f"{target} ({cell.size}) + {cell.auxiliary}, seed {cell.seed}".replace("UD_", "")
             return Trial(Lesson(mix, recipe, splits.dev, lexicon, draws_curve=False, label=label), splits.test)
 
         for size in design.target_sizes:

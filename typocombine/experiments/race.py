@@ -1,6 +1,7 @@
 """Racing candidates with short real trainings, dropping the worse half after each round."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -28,7 +29,7 @@ def race(ingredients: Sequence[Ingredient], dev: Treebank, store: Store, workers
         max((len(running) - 1).bit_length(), 1),
     )
     scores: dict[str | None, list[Scores]] = {name: [] for name in (None, *running)}
-    rows = {}
+    rows: dict[str, dict[str, Any]] = {}
     for number in range(1, rounds + 1):
         share = _FIRST_SHARE_OF_PASSES ** ((rounds - number) / max(rounds - 1, 1))
         recipe = Recipe(effort="quick", seed=number, passes=max(round(full * share), 2))

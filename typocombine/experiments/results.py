@@ -1,6 +1,6 @@
 """A study's one tidy table: a row for each run, with its scores, its gains and its pair's distances."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -68,7 +68,7 @@ def _runs(grid: Grid, store: Store) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None).cast(dict.fromkeys(LENGTH_COLUMNS, pl.Float64))
 
 
-def with_gains(runs: pl.DataFrame, keys: list[str], scores: dict[str, str]) -> pl.DataFrame:
+def with_gains(runs: pl.DataFrame, keys: list[str], scores: Mapping[str, str]) -> pl.DataFrame:
     """`scores` maps each gain column to the score that it compares with the baseline of the same `keys`."""
     baselines = (
         runs.filter(pl.col("auxiliary") == BASELINE)

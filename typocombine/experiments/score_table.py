@@ -15,6 +15,7 @@ from typocombine.storage import read_text
 from typocombine.typology.profiler import profile_target
 from typocombine.typology.selection import expand
 from typocombine.ud.library import Library
+from typocombine.ud.sources import Source
 
 _SCORES = {"las": "LAS", "mlas": "MLAS", "gain_las": "gain_LAS", "gain_mlas": "gain_MLAS"}
 _TEXT_COLUMNS = (
@@ -97,7 +98,8 @@ def read_scores(library: Library, path: Path) -> pl.DataFrame:
     text = read_text(path)
     if text.partition("\n")[0].endswith(",format_version"):
         return _own_results(path, text)
-    rows, sources = [], {}
+    rows = []
+    sources: dict[str, Source] = {}
     for line, record in _records(path, text):
         place, row = f"{path}, line {line}", {"seed": record.get("seed", ""), "kind": "single"}
         for role in ("target", "auxiliary"):

@@ -76,4 +76,6 @@ def perform(trial: Trial) -> Outcome:
         model.save(trial.keep_in)
     # Computed anew, since a cluster's worker may hold another version with other settings.
     signature = replace(trial).signature
-    return Outcome(signature, score(lesson.dev, dev), score(trial.test, test), curve, seconds, trial.keep_in and test)
+    return Outcome(
+        signature, score(lesson.dev, dev), score(trial.test, test), curve, seconds, test if trial.keep_in else None
+    )

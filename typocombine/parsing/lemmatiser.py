@@ -30,7 +30,7 @@ def _contexts(words: pl.DataFrame) -> pl.DataFrame:
     """Each word's `row` with the keys that it is looked up by. A lower `level` is more specific."""
     lower, upos = pl.col("form").str.to_lowercase(), pl.col("upos")
     tags = pl.concat_str("upos", "xpos", "feats", separator="\t")
-    keys = [("form", tags), ("form", upos), (lower, tags), (lower, upos)]
+    keys = [(word, tagged) for word in (pl.col("form"), lower) for tagged in (tags, upos)]
     keys += [(lower.str.tail(n), tagged) for n in range(_LONGEST_ENDING, -1, -1) for tagged in (tags, upos)]
     return pl.concat(
         words.select("row", level=pl.lit(level), key=pl.concat_str(*key, separator="\t").hash())

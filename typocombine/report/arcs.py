@@ -110,6 +110,5 @@ def arc_diagrams(pairs: list[tuple[Treebank, Treebank | None, str]]) -> Picture:
         groups.append(f'<g transform="translate(0,{height:.0f})">{"".join(parts)}</g>')
         width, height = max(width, own_width), height + own_height
     size = f'width="{width:.0f}" height="{height:.0f}"'
-    return Picture(
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" role="img"><rect {size} fill="white"/>{"".join(groups)}</svg>\n'
-    )
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" role="img">'
+    return Picture(f'{opening}<rect {size} fill="white"/>{"".join(groups)}</svg>\n')

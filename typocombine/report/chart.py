@@ -4,9 +4,9 @@ import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -15,6 +15,7 @@ from matplotlib.lines import Line2D
 from typocombine.errors import InputError
 from typocombine.storage import atomic_file
 
+Arguments = ParamSpec("Arguments")
 FORMATS = (".svg", ".pdf", ".png")
 # Okabe and Ito's colours without the yellow, which cannot be read as text. Shapes repeat what they say.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#B87F00", "#3B9BD1", "#000000")
@@ -32,9 +33,9 @@ _SETTINGS: Any = {
 }
 
 
-def styled() -> Any:
-    """A context, or a decorator, inside which figures are built and drawn."""
-    return matplotlib.rc_context(_SETTINGS)
+def styled(draw: Callable[Arguments, "Chart"]) -> Callable[Arguments, "Chart"]:
+    """Figures are built inside the project's style, and leave the user's own settings alone."""
+    return matplotlib.rc_context(_SETTINGS)(draw)
 
 
 class Chart(Figure):
@@ -45,7 +46,7 @@ class Chart(Figure):
 
     def _render(self, file: Any, kind: str) -> None:
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
-        with styled(), warnings.catch_warnings():
+        with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             self.savefig(file, format=kind, dpi=150, bbox_inches="tight", metadata=undated)
 

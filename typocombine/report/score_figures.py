@@ -22,7 +22,7 @@ def _plot(width: float, height: float) -> tuple[Chart, Axes]:
     return chart, chart.add_axes((0.1, 0.15, 0.88, 0.8))
 
 
-@styled()
+@styled
 def gain_by_length(table: pl.DataFrame) -> Chart:
     chart, axes = _plot(6.4, 2.8)
     gain, positions = table["gain"].to_numpy(), np.arange(table.height)
@@ -40,7 +40,7 @@ def gain_by_length(table: pl.DataFrame) -> Chart:
     return chart
 
 
-@styled()
+@styled
 def training_curves(curves: dict[str, list[Sequence[Checkpoint]]]) -> Chart:
     chart = Chart(figsize=(7.5, 2.8), layout="constrained")
     loss, dev = chart.subplots(1, 2)
@@ -58,7 +58,7 @@ def training_curves(curves: dict[str, list[Sequence[Checkpoint]]]) -> Chart:
     return chart
 
 
-@styled()
+@styled
 def scatter(pairs: pl.DataFrame, distance: str, gain: str, title: str) -> Chart:
     chart, axes = _plot(6, 4.2)
     pairs = pairs.drop_nulls([distance, gain])
@@ -74,7 +74,7 @@ def scatter(pairs: pl.DataFrame, distance: str, gain: str, title: str) -> Chart:
     return chart
 
 
-@styled()
+@styled
 def gain_heatmap(means: pl.DataFrame, gain: str) -> Chart:
     rows = (
         means.group_by("auxiliary")
@@ -106,7 +106,7 @@ def gain_heatmap(means: pl.DataFrame, gain: str) -> Chart:
     return chart
 
 
-@styled()
+@styled
 def learning_curve(curve: pl.DataFrame) -> Chart:
     """One target's scores by its number of sentences. Routes that need no trees are level lines."""
     chart, axes = _plot(6.4, 3.8)

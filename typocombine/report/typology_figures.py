@@ -112,7 +112,7 @@ def _with_margin(width: float, height: float) -> tuple[Chart, tuple[float, float
     return Chart(figsize=(width, height + 0.55)), (0.55 / (height + 0.55), height / (height + 0.55))
 
 
-@styled()
+@styled
 def dendrogram(tree: Tree, caption: str) -> Chart:
     families, leaves = Families(tree.families), len(tree.labels)
     if tree.support is not None:
@@ -132,7 +132,7 @@ def dendrogram(tree: Tree, caption: str) -> Chart:
     return chart
 
 
-@styled()
+@styled
 def heatmap(tree: Tree, distances: Array, caption: str) -> Chart:
     families, order = Families(tree.families), tree.order
     side, size = (
@@ -175,7 +175,7 @@ def heatmap(tree: Tree, distances: Array, caption: str) -> Chart:
     return chart
 
 
-@styled()
+@styled
 def language_map(labels: Sequence[str], family_of: Sequence[str], points: Array, caption: str) -> Chart:
     families, side = Families(family_of), max(6, 1.05 * len(labels) ** 0.5)
     chart, (bottom, height) = _with_margin(1.2 * side, 0.85 * side)
@@ -200,7 +200,7 @@ def _untangled(tree: Tree, facing: Sequence[int]) -> list[int]:
     return under[-1]
 
 
-@styled()
+@styled
 def tanglegram(trees: tuple[Tree, Tree], titles: tuple[str, str], caption: str) -> Chart:
     (left, right), families, left_order = trees, Families(trees[0].families), trees[0].order
     for _ in range(4):

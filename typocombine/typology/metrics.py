@@ -38,7 +38,7 @@ METRICS = {
 
 
 def is_defined(vectors: Vectors, metric: str) -> Array:
-    return np.asarray(np.diff(vectors.values.indptr) > 0) | METRICS[metric].takes_zero
+    return np.asarray((np.diff(vectors.values.indptr) > 0) | METRICS[metric].takes_zero)
 
 
 def _require_defined(vectors: Vectors, metric: str) -> None:

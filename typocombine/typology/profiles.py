@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -86,7 +87,7 @@ class Profiles:
                 f"{name}_counts": matrix.data,
             }
         narrow = {key: a.astype(np.min_scalar_type(-int(abs(a).max(initial=0)) - 1)) for key, a in arrays.items()}
-        labels = {
+        labels: dict[str, Any] = {
             "format_version": np.array(FORMAT_VERSION),
             "names": self.names,
             "symbols": self.rules.symbols,

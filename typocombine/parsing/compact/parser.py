@@ -112,7 +112,7 @@ class CompactParser:
                     report((member + share) / settings.members)
                     losses.append(loss)
                     if member == 0 and share * _CURVE_POINTS >= len(curve) + 1:
-                        curve.append(Checkpoint(share, float(np.mean(losses)), dev and parser._accuracy(dev)))
+                        curve.append(Checkpoint(share, float(np.mean(losses)), parser._accuracy(dev) if dev else None))
                         losses = []
         return parser, curve
 

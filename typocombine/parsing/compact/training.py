@@ -75,7 +75,7 @@ class Trainer:
             gradient = expected.scatter_add_(3, gold, expected.new_full(gold.shape, -1))
             gradient[FREE_HEAD] *= crosses.clamp(min=_FREE_HEAD_WEIGHT)
             if lengths.max() > MAX_CHART_WORDS:
-                gradient[:FREE_HEAD, lengths > MAX_CHART_WORDS] = 0
+                gradient[:FREE_HEAD, torch.as_tensor(lengths > MAX_CHART_WORDS)] = 0
             gradient *= present * self.settings.tree_weight
         pull = (scores.factors * gradient).sum()
         crossing = functional.binary_cross_entropy_with_logits(scores.crosses, crosses, present, reduction="sum")

@@ -4,15 +4,15 @@ A matrix is indexed [dependent, head], and its diagonal stands for being the roo
 """
 
 import numpy as np
-from numba import njit
 
 from typocombine.arrays import Array
+from typocombine.parsing.compiled import compiled
 
 # Longer sentences could leave the range of a float64, and cost a cube of their length.
 MAX_CHART_WORDS = 150
 
 
-@njit(cache=True, fastmath=True)
+@compiled
 def _marginals(arc: Array, sibling: Array, arc_marginal: Array, sibling_marginal: Array) -> None:
     n = len(arc)
     complete, incomplete, between, before = np.eye(n), np.zeros((n, n)), np.zeros((n, n)), np.zeros((n, n))
@@ -66,7 +66,7 @@ def _marginals(arc: Array, sibling: Array, arc_marginal: Array, sibling_marginal
                 d_complete[j, k + 1] += outer * complete[i, k]
 
 
-@njit(cache=True)
+@compiled
 def projective_marginals(weights: Array, lengths: Array) -> Array:
     """Each factor's probability under the distribution over projective trees with one root.
 
@@ -88,7 +88,7 @@ def projective_marginals(weights: Array, lengths: Array) -> Array:
     return marginals
 
 
-@njit(cache=True)
+@compiled
 def projectivize(heads: Array, offsets: Array) -> Array:
     """Lift each crossing arc to the nearest ancestor under which it no longer crosses (Nivre and Nilsson).
 
@@ -112,7 +112,7 @@ def projectivize(heads: Array, offsets: Array) -> Array:
     return lifted
 
 
-@njit(cache=True)
+@compiled
 def _best_tree(scores: Array, heads: Array) -> None:
     """Chu-Liu/Edmonds in Tarjan's dense form. Contracting every word before the root gives one root."""
     n = len(scores)
@@ -156,7 +156,7 @@ def _best_tree(scores: Array, heads: Array) -> None:
                 replaced[inner], inner = True, parent[inner]
 
 
-@njit(cache=True)
+@compiled
 def best_trees(scores: Array) -> Array:
     """For each of a batch of equally long sentences, the tree with one root and the highest total score."""
     heads = np.zeros(scores.shape[:2], dtype=np.int64)

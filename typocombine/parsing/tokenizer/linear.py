@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from typocombine.arrays import Array, scramble
+from typocombine.parsing.compiled import compiled
 
 _BITS = 18
 _EPOCHS = 8
@@ -22,7 +22,7 @@ def slots(templates: Sequence[Sequence[Array]]) -> Array:
     return np.stack(columns, axis=1)
 
 
-@njit(cache=True)
+@compiled
 def _epoch(features: Array, truth: Array, order: Array, weights: Array, squares: Array) -> None:
     for example in order:
         total = 0.0

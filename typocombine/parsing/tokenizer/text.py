@@ -126,16 +126,16 @@ class Text:
             (3, 0),
             (0, 3),
         ]
-        return slots(
-            [
-                (k1, n1), (k2, k1, n1, n2), (l1, r1), (l1, n1), (k1, r1), (l2, l1, r1), (l1, r1, r2),
-                (l2, l1, r1, r2), (l3, l2, l1, r1), (l1, r1, r2, r3), (l3, l2, l1, r1, r2, r3),
-                (left, r1), (left, r1, r2), (l1, right), (left, right), (left_two, r1), (left_two, right),
-                (left_length, l1, r1), (left_length, l2, l1, r1, r2), (left_length, classes[earlier_run + _MARGIN], l1, r1),
-                (self.hashed(chunk_start, joints), r1), (l1, self.hashed(joints, chunk_end)),
-                *((self.hashed(joints - before, joints + beyond), n1 == SPACE) for before, beyond in windows),
-            ]
-        )  # fmt: skip
+        earlier_class = classes[earlier_run + _MARGIN]
+        templates = [
+            (k1, n1), (k2, k1, n1, n2), (l1, r1), (l1, n1), (k1, r1), (l2, l1, r1), (l1, r1, r2),
+            (l2, l1, r1, r2), (l3, l2, l1, r1), (l1, r1, r2, r3), (l3, l2, l1, r1, r2, r3),
+            (left, r1), (left, r1, r2), (l1, right), (left, right), (left_two, r1), (left_two, right),
+            (left_length, l1, r1), (left_length, l2, l1, r1, r2), (left_length, earlier_class, l1, r1),
+            (self.hashed(chunk_start, joints), r1), (l1, self.hashed(joints, chunk_end)),
+            *((self.hashed(joints - before, joints + beyond), n1 == SPACE) for before, beyond in windows),
+        ]  # fmt: skip
+        return slots(templates)
 
     def token_features(self, starts: Array, ends: Array, lower_case: Array) -> Array:
         """For the decisions whether a sentence ends after each token, and whether the token is several words.
@@ -143,23 +143,21 @@ class Text:
         `lower_case` holds the sorted hashes of the words that training saw begin in lower case.
         """
         word, first, last = self.hashed(starts, ends), self.kinds[starts], self.kinds[ends - 1]
-        usually_lower = np.isin(word, lower_case) & (first == UPPER)
-        shape = np.where(
-            first == SYMBOL, word, first * 64 + last * 8 + (ends - starts == 1) + usually_lower * np.uint64(2)
-        )
         spaced = _shifted(starts, 1) != ends
-        w0, w1, w2, w_1 = (_shifted(word, step) for step in (0, 1, 2, -1))
-        s0, s1, s2, s_1, s_2 = (_shifted(shape, step) for step in (0, 1, 2, -1, -2))
-        kind, next_kind = first, _shifted(first, 1)
-        length = _shifted(np.minimum(ends - starts, 5), -1)
-        return slots(
-            [
-                (spaced,), (s0, spaced), (w0,), (w1,), (w0, w1), (w0, s1), (s0, w1), (s0, s1, spaced), (s0, next_kind, spaced),
-                (kind, s1), (kind, w1), (w_1, w0), (w_1, s0, next_kind), (s_1, s0, s1), (s_1, s0, spaced), (s0, s1, s2),
-                (s0, w1, s2), (kind, w1, w2), (s_2, s_1, s0, next_kind), (length, s_1, s0), (w0, w2), (w0, _shifted(word, 1), s2),
-                (w0, self.hashed(_shifted(ends, 1) - 1, _shifted(ends, 1))), (w0, self.hashed(_shifted(ends, 1) - 2, _shifted(ends, 1))),
-                (w0, self.hashed(_shifted(ends, -1) - 2, _shifted(ends, -1))),
-                *((self.hashed(np.maximum(ends - n, starts), ends),) for n in (2, 3, 4)),
-                *((self.hashed(starts, np.minimum(starts + n, ends)),) for n in (1, 2, 3)),
-            ]
-        )  # fmt: skip
+        usually_lower = np.isin(word, lower_case) & (first == UPPER)
+        word_shape = first * 64 + last * 8 + (ends - starts == 1) + usually_lower * np.uint64(2)
+        # Its spacing tells an opening quotation mark from a closing one.
+        shape = np.where(first == SYMBOL, word + spaced + _shifted(spaced, -1) * np.uint64(2), word_shape)
+        endings = [self.hashed(np.maximum(ends - n, starts), ends) for n in (1, 2, 3, 4)]
+        beginnings = [self.hashed(starts, np.minimum(starts + n, ends)) for n in (1, 2, 3)]
+        w_1, w0, w1, w2 = (_shifted(word, step) for step in range(-1, 3))
+        s_2, s_1, s0, s1, s2 = (_shifted(shape, step) for step in range(-2, 3))
+        k0, k1, length = first, _shifted(first, 1), _shifted(np.minimum(ends - starts, 5), -1)
+        templates = [
+            (spaced,), (s0,), (w0,), (w1,), (w0, w1), (w0, s1), (s0, w1), (s0, s1), (s0, k1), (k0, s1), (k0, w1),
+            (w_1, w0), (w_1, s0, k1), (s_1, s0, s1), (s_1, s0), (s0, s1, s2), (s0, w1, s2), (k0, w1, w2),
+            (s_2, s_1, s0, k1), (length, s_1, s0), (w0, w2), (w0, w1, s2), (w0, spaced),
+            (w0, _shifted(endings[0], 1)), (w0, _shifted(endings[1], 1)), (w0, _shifted(endings[1], -1)),
+            *((affix,) for affix in endings[1:] + beginnings),
+        ]  # fmt: skip
+        return slots(templates)

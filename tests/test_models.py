@@ -1,0 +1,194 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import conllu
+import polars as pl
+import pytest
+from helpers import COMMAND, chain, is_valid, limited, on_linux, sample, saved, sentence
+
+import typocombine as tc
+from typocombine.parsing.tokenizer import paragraphs
+from typocombine.ud.library import SAMPLE
+from typocombine.ud.tokens import texts
+from typocombine.ud.writer import to_text
+
+QUICK = {"effort": "quick", "passes": 20, "treebanks": SAMPLE}
+
+
+def forms(sentences):
+    return [[token["form"] for token in tokens] for tokens in sentences]
+
+
+def test_a_model_learns_every_column_and_is_plain_data(model):
+    scores = tc.score(sample("Italian"), tc.parse(model, sample("Italian")))
+    assert min(scores[metric] for metric in ("UPOS", "UFeats", "Lemmas", "LAS", "BLEX")) > 95
+    assert {path.suffix for path in model.iterdir()} == {".json", ".safetensors"}
+    assert json.loads((model / "model.json").read_text())["format_version"] == 1
+
+
+def test_a_seed_repeats_a_run_to_the_byte(model):
+    for seed in (1, 2):
+        tc.train("italian", output=f"seed{seed}", seed=seed, **QUICK)
+    weights = [(Path(folder) / "compact.safetensors").read_bytes() for folder in (model, "seed1", "seed2")]
+    assert weights[0] == weights[1] != weights[2]
+
+
+def test_an_ensemble_parses_the_same_after_saving():
+    trained = tc.train("turkish", output="m", effort="best", passes=2, treebanks=SAMPLE)
+    assert len(trained.parser.networks) > 1
+    assert to_text(tc.parse(trained, sample("Irish"))) == to_text(tc.parse("m", sample("Irish")))
+
+
+def test_gold_annotation_in_the_input_cannot_change_a_parse(model):
+    gold, loaded = tc.read(sample("English")), tc.load(model)  # a foreign text, on which a leak would show
+    bare = gold.without("lemma", "upos", "xpos", "feats", "head", "deprel")
+    wrong = gold.with_columns(
+        lemma=pl.lit("x"), upos=pl.lit("SYM"), xpos=pl.lit("Q"), feats=pl.lit("Case=Dat"), deps=pl.lit("0:root")
+    )
+    assert len({to_text(loaded.annotate(treebank)) for treebank in (gold, bare, wrong)}) == 1
+
+
+def test_a_parse_does_not_depend_on_the_other_sentences(model):
+    gold, loaded = tc.read(sample("English")), tc.load(model)
+    assert "".join(to_text(loaded.annotate(gold.take([n]))) for n in range(len(gold))) == to_text(loaded.annotate(gold))
+
+
+@pytest.mark.parametrize("strategy", ["balanced", "concatenate"])
+def test_nothing_of_an_auxiliary_appears_in_the_output(strategy):
+    auxiliary = saved(
+        "aux.conllu", sample("Italian").read_text().replace("\tADJ\t_", "\tPART\tP").replace("\tamod", "\tclf:x")
+    )
+    trained = tc.train("maltese", auxiliary, strategy=strategy, effort="quick", passes=2, treebanks=SAMPLE)
+    parsed, own = tc.parse(trained, auxiliary), tc.read(sample("Maltese"))
+    for column in ("lemma", "upos", "xpos", "feats", "deprel"):
+        assert set(parsed.words[column]) <= set(own.words[column])
+
+
+def test_a_500_word_sentence_parses_and_one_past_the_limit_is_refused(model, cli):
+    cli("parse", model, saved("long.conllu", chain(1) + chain(500) + chain(2000)), "-o", "out.conllu")
+    assert (tc.read("out.conllu").require_universal_relations().heads == 0).sum() == 3
+    assert "the limit is 2,000" in cli("parse", model, saved("longer.conllu", chain(2001)), status=2).err
+    assert "limit of 2,000 words" in cli("parse", model, saved("longer.txt", "cane " * 2500), status=2).err
+
+
+@pytest.mark.parametrize("text", [chain(1), chain(200) + chain(3)])
+def test_the_smallest_and_oddest_treebanks_train(text):
+    trained = tc.train(saved("odd.conllu", text), effort="quick", passes=2)
+    assert (
+        tc.parse(trained, sample("Irish")).require_trees().require_universal_relations().size
+        == tc.read(sample("Irish")).size
+    )
+    assert forms(trained("w0 w1"))[0][0] == "w0"
+
+
+def test_a_model_is_never_overwritten_unasked_and_damage_is_named(model, cli):
+    shutil.copytree(model, "m")
+    assert "--overwrite" in cli("train", "irish", "--sample", "-o", "m", status=2).err
+    saved("precious/notes.txt", "mine")
+    assert "something else" in cli("train", "irish", "--sample", "-o", "precious", "--overwrite", status=2).err
+    cli("train", "irish", "--sample", "--passes", 1, "-o", "m", "--overwrite")
+    assert not tc.parse("m", sample("Irish")).has("lemma")
+    for name in ("compact.safetensors", "model.json"):
+        saved(f"m/{name}", Path("m", name).read_bytes()[:-20])
+        assert name in cli("parse", "m", sample("Irish"), status=2).err
+
+
+def test_a_newer_format_is_refused(model, cli):
+    shutil.copytree(model, "m")
+    saved("m/model.json", Path("m/model.json").read_text().replace('"format_version": 1', '"format_version": 99'))
+    assert "format version 99" in cli("parse", "m", sample("Irish"), status=2).err
+
+
+@on_linux
+def test_a_full_disk_leaves_no_model_and_no_half_file(model):
+    done = limited(["train", "irish", "--sample", "--passes", 1, "-o", "out/m"], 120, RLIMIT_FSIZE=200_000)
+    assert done.returncode == 1 and "Traceback" not in done.stderr and not list(Path("out").iterdir())
+    saved("out/old.conllu", "as it was")
+    done = limited(["parse", model, sample("Irish"), "-o", "out/old.conllu"], 120, RLIMIT_FSIZE=5_000)
+    assert done.returncode == 1 and [path.read_text() for path in Path("out").iterdir()] == ["as it was"]
+
+
+def test_a_missing_extra_gives_the_install_command(cli, monkeypatch):
+    monkeypatch.setattr("typocombine.errors.find_spec", lambda name: None)
+    assert 'pip install ".[train]"' in cli("run", "maltese", "--sample", status=2).err
+
+
+def test_raw_text_becomes_tokenlists_with_multiword_tokens(model):
+    found = tc.load(model)("L’uomo legge il libro nella casa. Il cane dorme.")
+    assert isinstance(found[0], conllu.TokenList)
+    assert forms(found) == [
+        ["L’", "uomo", "legge", "il", "libro", "nella", "in", "la", "casa", "."],
+        ["Il", "cane", "dorme", "."],
+    ]
+    assert found[0][2]["lemma"] == "leggere" and found[0].to_tree().token["form"] == "legge"
+
+
+def test_titles_and_blank_lines_end_sentences_and_wrapped_lines_do_not(model):
+    wrapped = "Il cavallo vede il cane bianco nel giardino e il medico vede\nMaria e la ragazza piccola legge il libro\ne il cane dorme."
+    found = tc.load(model)(f"Il libro nuovo\nIl cane dorme\n\n{wrapped}")
+    assert [tokens.metadata["text"] for tokens in found] == [
+        "Il libro nuovo",
+        "Il cane dorme",
+        wrapped.replace("\n", " "),
+    ]
+
+
+def restored(treebank):
+    def spacing(misc):
+        return {"_": " ", "SpaceAfter=No": ""}.get(
+            misc, misc.removeprefix("SpacesAfter=").replace("\\s", " ").encode().decode("unicode_escape")
+        )
+
+    from typocombine.ud.tokens import tokens
+
+    return "".join(form + spacing(misc) for form, misc in tokens(treebank)["form", "misc"].rows())
+
+
+def test_output_keeps_the_text_and_its_spacing_across_blocks(model, monkeypatch):
+    text = "Titolo\n\n" + "  ".join(texts(tc.read(sample("Italian")))) + "\tFine\u00a0qui.\n"
+    whole = tc.parse(model, saved("a.txt", text))
+    monkeypatch.setattr(paragraphs, "_CHUNK_CHARACTERS", 300)
+    tc.parse(model, saved("windows.txt", "\ufeff" + text.replace("\n", "\r\n")), output="out.conllu")
+    assert restored(whole) == text and Path("out.conllu").read_text() == to_text(whole) and is_valid("out.conllu")
+
+
+def test_raw_text_that_cannot_be_read(model, cli):
+    assert "not UTF-8" in cli("parse", model, saved("a.txt", "città".encode("utf-16")), status=2).err
+    assert "no sentences" in cli("parse", model, saved("a.txt", " \n\n"), status=2).err
+    assert "one of the inputs" in cli("parse", model, "a.txt", "-o", "a.txt", status=2).err
+
+
+def test_standard_input_is_told_apart_by_its_content(model):
+    for given in ("Il cane dorme.", sentence("Il/_/_/_", "cane/_/_/_", "dorme/_/_/_", "./_/_/_")):
+        done = subprocess.run([*COMMAND, "parse", model, "-"], input=given, capture_output=True, text=True)
+        assert forms(conllu.parse(done.stdout)) == [["Il", "cane", "dorme", "."]]
+
+
+def test_maltese_quality_and_clitics(ud, real):
+    trained, dev = tc.train("maltese", effort="quick", treebanks=ud), tc.read(real("Maltese-MUDT", "dev"))
+    assert tc.score(dev, trained.annotate(dev))["LAS"] > 77.5
+    from_text = tc.score(dev, trained(" ".join(texts(dev))))
+    assert from_text["Words"] > 99.7 and from_text["Sentences"] > 85
+    for mark in "'’":
+        words = ["Il-", "kelb", "tal-", "ġar", f"ta{mark}", "Marija", "ġie", f"b{mark}", "ħeffa", "."]
+        assert forms(trained(f"Il-kelb tal-ġar ta{mark} Marija ġie b{mark}ħeffa.")) == [words]
+
+
+def test_tags_without_trees_train_a_tagger_and_a_lexicon_guides_it(cli):
+    tc.write(tc.read(sample("Irish")).without("head", "deprel"), "tagged.conllu")
+    lexicon = saved("lexicon.csv", "\ufeffzzz;ADJ\r\nqqq;VERB\r\n")
+    assert "tagger alone" in cli("train", "tagged.conllu", "--effort", "quick", "--lexicon", lexicon, "-o", "m").err
+    cli("parse", "m", "tagged.conllu", "-o", "out.conllu")
+    assert cli("score", "tagged.conllu", "out.conllu", "--tags-only", "--json").json["UPOS"] > 98
+    assert not tc.read("out.conllu").has("head")
+    assert [token["upos"] for token in tc.load("m")("Zzz an qqq")[0]][::2] == ["ADJ", "VERB"]
+
+
+def test_self_training_learns_from_more_text_but_not_from_held_out_text():
+    text = saved("more.txt", " ".join([*texts(tc.read(sample("Maltese", "test"))), "Il-kelb jiekol."]))
+    trained = tc.train("maltese", self_training=text, effort="quick", passes=4, treebanks=SAMPLE)
+    assert len(trained.signature["auxiliaries"]) == 1
+    with pytest.raises(tc.InputError, match="every sentence"):
+        tc.train("maltese", self_training=sample("Maltese", "test"), effort="quick", passes=1, treebanks=SAMPLE)

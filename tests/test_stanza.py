@@ -1,0 +1,56 @@
+"""Stanza's real tagger and parser, at a tiny size."""
+
+import os
+
+import polars as pl
+import pytest
+from helpers import is_valid, sample
+
+import typocombine as tc
+from typocombine.ud.library import SAMPLE
+from typocombine.ud.treebank import concat
+
+ENCODER = os.environ.get("TYPOCOMBINE_TEST_ENCODER")
+
+
+def test_stanza_trains_with_an_auxiliary_and_parses_without_leaks(cli):
+    cli(
+        "train",
+        "maltese",
+        "--sample",
+        "--with",
+        "italian",
+        "--parser",
+        "stanza",
+        "--effort",
+        "quick",
+        "--passes",
+        6,
+        "-o",
+        "m",
+    )
+    gold, own = tc.read(sample("Maltese", "dev")), tc.read(sample("Maltese"))
+    wrong = gold.with_columns(lemma=pl.lit("x"), upos=pl.lit("SYM"), feats=pl.lit("Case=Dat"))
+    parsed = tc.load("m").annotate(concat([gold, wrong, tc.read(sample("Italian"))]))
+    tc.write(parsed.take(range(len(gold))), "out.conllu")
+    assert is_valid("out.conllu") and tc.score(gold, "out.conllu")["LAS"] > 50
+    assert parsed.words[: gold.size].equals(parsed.words[gold.size : 2 * gold.size])
+    assert not parsed.extras.is_empty()
+    for column in ("lemma", "upos", "xpos", "feats", "deprel"):
+        assert set(parsed.words[column]) <= {*own.words[column], "dep"}
+
+
+@pytest.mark.skipif(not ENCODER, reason="TYPOCOMBINE_TEST_ENCODER names a Hugging Face encoder to download")
+def test_stanza_with_an_encoder():
+    trained = tc.train("english", parser="stanza", effort="quick", passes=8, encoder=ENCODER, treebanks=SAMPLE)
+    assert trained.signature["settings"]["encoder"] == ENCODER
+    assert ENCODER.encode() in (trained.parser.folder / "stanza-parser.pt").read_bytes()
+    assert tc.score(sample("English"), tc.parse(trained, sample("English")))["UPOS"] > 40
+
+
+def test_what_each_parser_cannot_do_is_refused_at_once(cli):
+    assert "--parser stanza" in cli("train", "irish", "--sample", "--encoder", "x", "-o", "m", status=2).err
+    assert (
+        "only the compact"
+        in cli("train", "irish", "--sample", "--parser", "stanza", "--reads", "tags", "-o", "m", status=2).err
+    )

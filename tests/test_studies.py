@@ -1,0 +1,198 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import children, is_running, on_linux, sample, saved, start, wait_for
+
+import typocombine as tc
+from typocombine.experiments import store
+from typocombine.experiments.pool import on_cores
+from typocombine.ud.library import SAMPLE
+
+GRID = """
+targets = ["maltese"]
+auxiliaries = ["italian", "english", "irish", "turkish", ["italian", "irish"]]
+seeds = [1, 2]
+passes = 2
+strategies = "concatenate"
+"""
+RUNS = 14
+
+
+def stored():
+    return {path.name: path.stat().st_mtime_ns for path in Path("runs/store").glob("*.json")}
+
+
+def scores(folder):
+    return pl.read_csv(f"{folder}/results.csv").drop("seconds")
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    return tc.study(saved(folder / "grid.toml", GRID), workers=1, treebanks=tc.Library(SAMPLE, workspace=folder))
+
+
+def test_a_study_gives_a_tidy_table_a_latex_table_and_a_report(reference):
+    table = scores(reference.folder)
+    assert table.height == reference.runs == RUNS and set(table["kind"]) == {"baseline", "single", "set", "everything"}
+    alone, mixed = (table.filter(auxiliary=name, seed=2) for name in ("none", "UD_Irish-Sample"))
+    assert mixed["gain_LAS"].item() == pytest.approx(mixed["LAS"].item() - alone["LAS"].item(), abs=1e-4)
+    assert mixed["marsagram-linear/cosine"].item() == pytest.approx(
+        tc.distances("mt,ga", treebanks=SAMPLE)[0, 2], abs=1e-4
+    )
+    assert np.ptp(table.filter(kind="single")["auxiliary_words"].to_numpy()) < 20  # within a sentence of each other
+    assert (reference.folder / "table.tex").read_text().startswith("\\begin{tabular}")
+    assert "Noise between seeds" in (reference.folder / "report.html").read_text()
+    assert tc.correlate(reference.folder / "results.csv").correlations.equals(reference.analysis.correlations)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('targets = ["maltese"]\nseed = [1]', "line 2: unknown key 'seed'; nearest: seeds"),
+        ('targets = ["maltese"]\nseeds = ["one"]', "line 2: seeds = 'one'"),
+        ('targets = ["maltese"]\nstrategies = ["merge"]', "line 2: unknown strategy 'merge'; choose from: balanced"),
+        ('targets = ["maltese"]\nauxiliaries = ["italian", "turkisch"]', "nearest: Turkish"),
+        ("targets = [“maltese”]", "straight quotation marks"),
+        ('auxiliaries = ["italian"]', "targets is missing"),
+        (
+            f'targets = "maltese"\nseeds = {list(range(1000))}\ntarget_sizes = {list(range(1, 200))}',
+            "the limit is 100,000",
+        ),
+    ],
+    ids=range(7),
+)
+def test_a_mistake_is_named_before_anything_trains(cli, text, message):
+    assert message in cli("study", saved("s.toml", text), "--sample", status=2).err
+    assert not stored()
+
+
+def test_a_dry_run_reads_a_windows_file_and_trains_nothing(cli):
+    counted = cli(
+        "study", saved("s.toml", "\ufeff" + GRID.replace("\n", "\r\n")), "--sample", "--dry-run", "--json"
+    ).json
+    assert (counted["runs"], counted["stored"], stored()) == (RUNS, 0, {}) and counted["estimated_seconds"] > 0
+
+
+@on_linux
+def test_a_killed_study_resumes_and_repeats_nothing(cli, reference):
+    with start("study", saved("grid.toml", GRID), "--sample", "--workers", 2) as process:
+        wait_for(lambda: len(stored()) >= 2)
+        workers = children(process)
+        process.kill()
+    wait_for(lambda: not any(map(is_running, workers)), 30)
+    before = stored()
+    assert workers and len(before) < RUNS
+    assert cli("study", "grid.toml", "--sample", "--workers", 1, "--json").json["stored"] == len(before)
+    assert before.items() <= stored().items() and scores("runs/grid").equals(scores(reference.folder))
+
+
+def test_runs_are_shared_and_reused_only_while_nothing_has_changed(cli):
+    own, design = saved("own.conllu", sample("Irish").read_text()), 'targets = "own.conllu"\npasses = 1\n'
+
+    def already_stored(text):
+        return tc.study(saved("s.toml", text), dry_run=True, treebanks=SAMPLE).stored
+
+    cli("study", saved("first.toml", design), "--sample")
+    assert already_stored(design + 'auxiliaries = "turkish"') == 1
+    assert already_stored(design.replace("1", "2")) == already_stored(design + "seeds = 2") == 0
+    (path,) = Path("runs/store").iterdir()
+    saved(path, path.read_text().replace('"seconds": ', '"seconds": 1'))
+    assert f"{path} is damaged" in cli("study", "first.toml", "--sample").err
+    assert already_stored(design) == 1
+    saved(own, own.read_text().replace("\tobj\t", "\tobl\t"))
+    assert already_stored(design) == 0
+
+
+def test_a_failed_run_is_reported_and_stops_no_other(cli, monkeypatch):
+    def perform(trial, real=store.perform):
+        return 1 / 0 if "Irish" in trial.lesson.label else real(trial)
+
+    monkeypatch.setattr(store, "perform", perform)
+    design = saved(
+        "s.toml", 'targets = "maltese"\nauxiliaries = ["irish", "turkish"]\npasses = 1\nstrategies = "concatenate"'
+    )
+    assert (
+        "Irish-Sample, seed 1 failed: ZeroDivisionError"
+        in cli("study", design, "--sample", "--workers", 1, status=1).out
+    )
+    assert scores("runs/s")["auxiliary"].to_list() == ["none", "UD_Turkish-Sample"]
+
+
+def test_a_job_whose_process_dies_fails_alone():
+    results = dict(on_cores(eval, ["__import__('os')._exit(9)", "1 + 1", "2 + 2", "3 + 3"], 2))
+    assert "died" in str(results.pop("__import__('os')._exit(9)")) and sorted(results.values()) == [2, 4, 6]
+
+
+def test_two_processes_share_a_workspace(reference):
+    design = saved("grid.toml", GRID)
+    with (
+        start("study", design, "--sample", "--workers", 1) as first,
+        start("study", design, "--sample", "--workers", 1) as second,
+    ):
+        errors = [process.communicate(timeout=300)[1] for process in (first, second)]
+    assert (first.returncode, second.returncode) == (0, 0), errors
+    assert len(stored()) == RUNS and scores("runs/grid").equals(scores(reference.folder))
+
+
+def test_a_dask_cluster_survives_a_killed_worker(reference, tmp_path_factory):
+    from distributed import LocalCluster
+
+    elsewhere = tmp_path_factory.mktemp("workers")
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    }
+    with LocalCluster(n_workers=0, **options) as cluster:
+        command = [
+            sys.executable,
+            "-m",
+            "distributed.cli.dask_worker",
+            cluster.scheduler_address,
+            "--nthreads=1",
+            "--no-nanny",
+            "--no-dashboard",
+            "--host=127.0.0.1",
+        ]
+        environment = os.environ | {"OMP_NUM_THREADS": "1"}
+        workers = [
+            subprocess.Popen(command, cwd=elsewhere, env=environment, stderr=subprocess.DEVNULL) for _ in range(2)
+        ]
+        try:
+            wait_for(lambda: len(cluster.scheduler.workers) == 2)
+            with start(
+                "study", saved("grid.toml", GRID), "--sample", "--scheduler", cluster.scheduler_address
+            ) as process:
+                wait_for(lambda: stored() or process.poll() is not None)
+                workers[0].kill()
+                assert len(stored()) < RUNS
+                errors = process.communicate(timeout=300)[1]
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    assert process.returncode == 0, errors
+    assert scores("runs/grid").equals(scores(reference.folder)) and not list(elsewhere.rglob("*.json"))
+
+
+def test_cross_validation_of_a_tagger_with_a_lexicon():
+    design = 'targets = "irish"\nfolds = 3\ntagger_only = true\nlexicon = "other-sentences"\ntarget_sizes = [60]\nsize_unit = "words"\npasses = 30'
+    table = tc.study(saved("s.toml", design), workers=1, treebanks=SAMPLE).analysis.results
+    assert table["fold"].to_list() == [1, 2, 3] and table["UPOS"].min() > 85 and table["LAS"].max() == 0
+    assert table["target_words"].is_between(60, 80).all()
+
+
+def test_learning_curves_with_the_routes_that_need_no_trees():
+    design = 'targets = "maltese"\nauxiliaries = [["italian", "english"]]\ntarget_sizes = [2, 8, 32]\nzero_trees = true\npasses = 3\nstrategies = "concatenate"'
+    done = tc.study(saved("s.toml", design), workers=1, treebanks=SAMPLE)
+    assert done.analysis.curves.filter(kind="zero-trees")["auxiliary", "sentences"].rows() == [
+        ("delexicalised", 0),
+        ("relexicalised", 0),
+    ]
+    assert "How many annotated sentences" in (done.folder / "report.html").read_text()
