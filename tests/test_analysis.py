@@ -12,6 +12,7 @@ from typocombine.experiments.analysis import Analysis
 from typocombine.experiments.correlation import correlations
 from typocombine.experiments.picks import fit_ranker, ndcg, picks
 from typocombine.report.tables import to_latex
+from typocombine.storage import read_document
 
 PUBLISHED = Path(__file__).parents[1] / "runs" / "published"
 SCORES = (
@@ -82,8 +83,6 @@ def test_the_shipped_ranker_is_the_fit_to_the_published_results():
     tc.fit_ranker(
         sorted(PUBLISHED.glob("re*/*/results.csv")) + sorted(PUBLISHED.glob("low*/*/results.csv")), output="ranker.json"
     )
-    from typocombine.storage import read_document
-
     assert read_document(Path("ranker.json"), 1)["weights"] == pytest.approx(shipped().weights)
 
 

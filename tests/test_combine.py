@@ -125,6 +125,6 @@ def test_every_pass_holds_all_of_the_target_and_the_last_nothing_else():
     assert all(sorted(chosen[mix.sources[chosen] == 0]) == list(range(36)) for chosen in passes)
     assert [len(chosen) == 36 for chosen in passes] == [False] * 5 + [True] * 5
     words = np.bincount(mix.sources[passes[0]], mix.treebank.lengths[passes[0]])
-    assert words[1] == pytest.approx(words[2], abs=20)
+    assert words[1] == pytest.approx(words[2], abs=20)  # though the Turkish treebank has fewer
     plain = Mix(target, tuple(auxiliaries), STRATEGIES["concatenate"]).schedule(3, np.random.default_rng(0))
     assert [chosen.tolist() for chosen in plain] == [list(range(156))] * 3

@@ -11,14 +11,14 @@ from helpers import COMMAND, chain, is_valid, limited, on_linux, sample, saved, 
 import typocombine as tc
 from typocombine.parsing.tokenizer import paragraphs
 from typocombine.ud.library import SAMPLE
-from typocombine.ud.tokens import texts
+from typocombine.ud.tokens import texts, tokens
 from typocombine.ud.writer import to_text
 
 QUICK = {"effort": "quick", "passes": 20, "treebanks": SAMPLE}
 
 
 def forms(sentences):
-    return [[token["form"] for token in tokens] for tokens in sentences]
+    return [[token["form"] for token in words] for words in sentences]
 
 
 def test_a_model_learns_every_column_and_is_plain_data(model):
@@ -126,9 +126,12 @@ def test_raw_text_becomes_tokenlists_with_multiword_tokens(model):
 
 
 def test_titles_and_blank_lines_end_sentences_and_wrapped_lines_do_not(model):
-    wrapped = "Il cavallo vede il cane bianco nel giardino e il medico vede\nMaria e la ragazza piccola legge il libro\ne il cane dorme."
+    wrapped = (
+        "Il cavallo vede il cane bianco nel giardino e il medico vede\n"
+        "Maria e la ragazza piccola legge il libro\ne il cane dorme."
+    )
     found = tc.load(model)(f"Il libro nuovo\nIl cane dorme\n\n{wrapped}")
-    assert [tokens.metadata["text"] for tokens in found] == [
+    assert [words.metadata["text"] for words in found] == [
         "Il libro nuovo",
         "Il cane dorme",
         wrapped.replace("\n", " "),
@@ -140,8 +143,6 @@ def restored(treebank):
         return {"_": " ", "SpaceAfter=No": ""}.get(
             misc, misc.removeprefix("SpacesAfter=").replace("\\s", " ").encode().decode("unicode_escape")
         )
-
-    from typocombine.ud.tokens import tokens
 
     return "".join(form + spacing(misc) for form, misc in tokens(treebank)["form", "misc"].rows())
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import typocombine as tc
 from typocombine.ud.lines import read_lines
-from typocombine.ud.reader import from_text, gather, stream
+from typocombine.ud.reader import from_text, gather, gather_sample, stream
 from typocombine.ud.writer import to_text
 
 GOOD = sentence("Il-/DET/2/det", "kelb/NOUN/3/nsubj", "jiġri/VERB/0/root", comments=["sent_id = a"])
@@ -221,3 +221,9 @@ def test_unpacked_size_is_limited(monkeypatch):
     monkeypatch.setattr("typocombine.ud.limits.UNPACKED_BYTES", 1000)
     with pytest.raises(tc.InputError, match="larger than the limit"):
         tc.read(saved("a.conllu.gz", gzip.compress(GOOD.encode() * 100)))
+
+
+def test_a_streamed_sample_is_even_and_keeps_the_order():
+    blocks = [from_text("".join(sentence(f"{block}-{n:02}/X/0/root") for n in range(100))) for block in range(4)]
+    forms = gather_sample(blocks, 200).words["form"]
+    assert len(forms) == 200 and forms.is_sorted() and forms.str.head(1).value_counts()["count"].min() > 35

@@ -182,14 +182,29 @@ def test_a_dask_cluster_survives_a_killed_worker(reference, tmp_path_factory):
 
 
 def test_cross_validation_of_a_tagger_with_a_lexicon():
-    design = 'targets = "irish"\nfolds = 3\ntagger_only = true\nlexicon = "other-sentences"\ntarget_sizes = [60]\nsize_unit = "words"\npasses = 30'
+    design = """
+        targets = "irish"
+        folds = 3
+        tagger_only = true
+        lexicon = "other-sentences"
+        target_sizes = [60]
+        size_unit = "words"
+        passes = 30
+    """
     table = tc.study(saved("s.toml", design), workers=1, treebanks=SAMPLE).analysis.results
     assert table["fold"].to_list() == [1, 2, 3] and table["UPOS"].min() > 85 and table["LAS"].max() == 0
     assert table["target_words"].is_between(60, 80).all()
 
 
 def test_learning_curves_with_the_routes_that_need_no_trees():
-    design = 'targets = "maltese"\nauxiliaries = [["italian", "english"]]\ntarget_sizes = [2, 8, 32]\nzero_trees = true\npasses = 3\nstrategies = "concatenate"'
+    design = """
+        targets = "maltese"
+        auxiliaries = [["italian", "english"]]
+        target_sizes = [2, 8, 32]
+        zero_trees = true
+        passes = 3
+        strategies = "concatenate"
+    """
     done = tc.study(saved("s.toml", design), workers=1, treebanks=SAMPLE)
     assert done.analysis.curves.filter(kind="zero-trees")["auxiliary", "sentences"].rows() == [
         ("delexicalised", 0),

@@ -49,3 +49,13 @@ def scramble(values: Array) -> Array:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
     return np.asarray(mixed ^ (mixed >> np.uint64(31)))
+
+
+def grouped(values: pl.Series, lengths: Array) -> pl.Series:
+    """Flat values as one list for each group: ([a, b, c], [2, 0, 1]) -> [[a, b], [], [c]]."""
+    frame = pl.DataFrame([pl.Series("group", owners(lengths)).set_sorted(), values.alias("values")])
+    lists = frame.group_by("group", maintain_order=True).agg("values")["values"]
+    if lengths.all():
+        return lists
+    positions = np.where(lengths > 0, np.cumsum(lengths > 0), 0)
+    return pl.concat([pl.Series([[]], dtype=lists.dtype), lists]).gather(positions)

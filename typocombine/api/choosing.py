@@ -8,6 +8,7 @@ import polars as pl
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed, require_apart
 from typocombine.api.typology import warn_of_unequal_sizes
 from typocombine.combine import ingredients, merging
+from typocombine.combine.mixing import STRATEGIES
 from typocombine.combine.ranking import DEFAULT_RANKER, RANKERS, SET_SIZE, Filters, Ranking, rank
 from typocombine.errors import InputError, UnknownNameError, choose
 from typocombine.typology.profiler import in_atlas, profile_target
@@ -139,7 +140,8 @@ def merge(
     others = auxiliaries_of(library, auxiliaries, source)
     if output:
         require_apart(output, *(path for s in (source, *others) for paths in s.files.values() for path in paths))
-    gathered = ingredients.gather(library, source, load_splits(library, source, for_scoring=False), others)
+    splits = load_splits(library, source, for_scoring=False)
+    gathered = ingredients.gather(library, source, splits, others, STRATEGIES["concatenate"])
     merged = merging.merge(gathered, keep_columns=keep_columns)
     if output:
         write(merged, output)

@@ -133,7 +133,7 @@ def train(
         splits.train.require_trees()
     else:
         log.warning("%s has no trees, so the model will be a tagger alone", source.name)
-    own, *borrowed = (ingredient.treebank for ingredient in gather(library, source, splits, others))
+    own, *borrowed = (ingredient.treebank for ingredient in gather(library, source, splits, others, mixing))
     listed_words = read_lexicon(Path(lexicon)) if lexicon else None
     lesson = Lesson(Mix(own, tuple(borrowed), mixing), recipe, splits.dev, listed_words, draws_curve=False)
     announce([lesson] * (2 if self_training else 1), 1)

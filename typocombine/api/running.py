@@ -40,6 +40,7 @@ SAMPLE_NOTE = (
 )
 _ONE_SEED_NOTE = "One seed was run, so the intervals resample sentences only; --seeds 3 adds the noise of training."
 _LISTED_CANDIDATES = 15
+_RESAMPLED_WORDS = 1_000_000  # beyond which cluster support would hold up the training
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,9 @@ def _neighbours(ranking: Ranking, target: Source, train: Treebank) -> Chart:
         method,
         ranking.metric,
     )
-    return dendrogram(view.tree(replicates=REPLICATES), view.caption())
+    return dendrogram(
+        view.tree(replicates=REPLICATES if field.profiles.size()[rows].sum() < _RESAMPLED_WORDS else 0), view.caption()
+    )
 
 
 def run(
@@ -122,7 +125,7 @@ def run(
         splits = load_splits(library, source, for_scoring=True)
         for part in (splits.train, splits.dev, splits.test):
             part.require_text().require_trees().require_tags()
-        ingredients = gather(library, source, splits, given) if given else None
+        ingredients = gather(library, source, splits, given, mixing) if given else None
         profile = count(splits.train, source.name)
         ranking = rank(
             library,
@@ -133,7 +136,7 @@ def run(
             metric=metric,
             filters=Filters(licence),
         )
-        ingredients = ingredients or gather(library, source, splits, ranking.best(top))
+        ingredients = ingredients or gather(library, source, splits, ranking.best(top), mixing)
         figure = _neighbours(ranking, source, splits.train)
 
         recipes = [replace(recipe, seed=seed) for seed in range(1, seeds + 1)]

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 REPLICATES = 100
 SMALL_MARK = "†"
 _UNEQUAL_SIZES = 2
+_RESAMPLED_WORDS = 4_000_000
 
 
 class How(TypedDict, total=False):
@@ -91,7 +92,7 @@ class View:
         parts = [
             self.method,
             f"{self.metric} distance",
-            *([f"{self.linkage(linkage)} linkage"] if linkage != "" else []),
+            *([f"{self.linkage(linkage).replace('ward', 'Ward')} linkage"] if linkage != "" else []),
         ]
         keys = [f"{SMALL_MARK} under {STABLE_WORDS:,} words"] * bool(self.small.any())
         keys += ["in brackets: share of the vector observed"] * (self.method == "lang2vec-syntax")
@@ -106,6 +107,9 @@ class View:
         selection, linkage = self.selection, self.linkage(linkage)
         tree = Tree(self.labels, [facts.family for facts in selection.facts], link(self.vectors, self.metric, linkage))
         if replicates < 1 or not self.counts_text or not selection.has_text_at_hand:
+            return tree
+        if selection.profiles.size().sum() > _RESAMPLED_WORDS:
+            log.info("no cluster support for over %s words; --sentences N takes samples", f"{_RESAMPLED_WORDS:,}")
             return tree
         resamples = progress.track(selection.resamples(replicates), "Resampling sentences", replicates)
         vectors = (METHODS[self.method].vectors(subjects, self.options) for subjects in resamples)

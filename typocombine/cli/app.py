@@ -30,8 +30,7 @@ def typocombine(
 ) -> None:
     """Which treebanks should I add to mine, and did it help? Try: typocombine run maltese --sample
 
-    A treebank is named by its language (maltese, mt, mlt), its name (UD_Maltese-MUDT, mt_mudt), a .conllu
-    file or a folder.
+    Name a treebank by its language (maltese, mt, mlt), its name (UD_Maltese-MUDT, mt_mudt), a file or a folder.
     """
 
 

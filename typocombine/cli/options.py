@@ -56,17 +56,21 @@ def _in_panel(panel: str) -> Callable[..., Any]:
 _data, _counting, _training = map(_in_panel, ("Treebanks", "Counting", "Training"))
 
 
-def reading(
+def tolerance(
     skip_invalid: Annotated[bool, _data("--skip-invalid", help="Drop invalid sentences, and count them.")] = False,
     tag_map: Annotated[Path | None, _data(help="Two columns that map your own tags to UPOS.")] = None,
 ) -> Keywords:
+    return {"skip_invalid": skip_invalid, "tag_map": tag_map}
+
+
+def reading(tolerance: Keywords) -> Keywords:
     from typocombine import Library
 
-    return {"treebanks": Library(skip_invalid=skip_invalid, tag_map=tag_map)}
+    return {"treebanks": Library(**tolerance)}
 
 
 def library(
-    reading: Keywords,
+    tolerance: Keywords,
     treebanks: Annotated[Path | None, _data(help="Use this folder or release archive, and download nothing.")] = None,
     sample: Annotated[bool, _data("--sample", help="Use the tiny model-labelled treebanks in the package.")] = False,
     release: Annotated[str | None, _data(help="The UD release to download. Default: 2.16.")] = None,
@@ -77,9 +81,8 @@ def library(
 
     if sample + (treebanks is not None) + (release is not None) > 1:
         raise InputError("--sample, --treebanks and --release each say where treebanks come from; give one of them")
-    found = Library(SAMPLE if sample else treebanks, workspace=workspace, release=release or RELEASE)
-    found.skip_invalid, found.tag_map = reading["treebanks"].skip_invalid, reading["treebanks"].tag_map
-    return {"treebanks": found}
+    root = SAMPLE if sample else treebanks
+    return {"treebanks": Library(root, workspace=workspace, release=release or RELEASE, **tolerance)}
 
 
 def counting(
@@ -128,7 +131,7 @@ def training(
 
 
 _BUNDLES: dict[str, Callable[..., Keywords]] = {
-    bundle.__name__: bundle for bundle in (reading, library, counting, how, training)
+    bundle.__name__: bundle for bundle in (tolerance, reading, library, counting, how, training)
 }
 
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from typocombine.combine.mixing import STRATEGIES, Strategy
 from typocombine.combine.overlap import HeldOut
 from typocombine.errors import InputError
 from typocombine.ud.catalogue import Facts
 from typocombine.ud.library import Library
+from typocombine.ud.reader import gather_sample
 from typocombine.ud.sources import Source
 from typocombine.ud.splits import Splits
 from typocombine.ud.treebank import Treebank
@@ -25,12 +27,13 @@ class Ingredient:
     """Copies and translations of the target's dev and test sentences that were taken out."""
 
 
-def read_auxiliary(library: Library, source: Source) -> Treebank:
+def read_auxiliary(library: Library, source: Source, most_words: int | None) -> Treebank:
     if not source.facts.has_text:  # known before any download
         raise InputError(
             f"{source.name} has no text (its words are `_`): it can be profiled, but a parser cannot read it"
         )
-    return library.read(source).require_text().require_trees().require_tags()
+    treebank = library.read(source) if most_words is None else gather_sample(library.blocks(source), most_words)
+    return treebank.require_text().require_trees().require_tags()
 
 
 def cleared(facts: Facts, treebank: Treebank, held_out: HeldOut) -> Ingredient:
@@ -40,14 +43,22 @@ def cleared(facts: Facts, treebank: Treebank, held_out: HeldOut) -> Ingredient:
     return Ingredient(facts, kept, len(treebank) - len(kept))
 
 
-def gather(library: Library, target: Source, splits: Splits, auxiliaries: Sequence[Source]) -> list[Ingredient]:
+def gather(
+    library: Library,
+    target: Source,
+    splits: Splits,
+    auxiliaries: Sequence[Source],
+    strategy: Strategy = STRATEGIES["balanced"],
+) -> list[Ingredient]:
     """The target's training data, then each auxiliary's."""
     for source in auxiliaries:
         if source.identity == target.identity:
             raise InputError(f"{source.name} is the target, and cannot also be an auxiliary")
     held_out = HeldOut(splits.held_out)
     ingredients = [cleared(target.facts, splits.train.require_text(), held_out)]
-    ingredients += [cleared(source.facts, read_auxiliary(library, source), held_out) for source in auxiliaries]
+    ingredients += [
+        cleared(source.facts, read_auxiliary(library, source, strategy.most_words), held_out) for source in auxiliaries
+    ]
     for ingredient in ingredients:
         if ingredient.removed:
             message = "%s: removed %d sentences that are copies or translations of the target's dev or test data"

@@ -24,7 +24,7 @@ def publishable(treebanks: dict[str, Treebank]) -> Treebank:
     # The validator wants an enhanced graph for every sentence or for none.
     whole = concat(list(treebanks.values())).without("deps")
     bundles = {bundle: _sorted_features(bundle) for bundle in whole.words["feats"].unique()}
-    whole = whole.with_columns(pl.col("feats").replace_strict(bundles))
+    whole = whole.with_columns(pl.col("feats").replace_strict(bundles), pl.col("lemma", "misc").str.normalize("NFC"))
 
     names = [re.sub(r"[\s/]+", "_", name) for name in treebanks]
     sources = pl.concat(pl.repeat(name, len(t), eager=True) for name, t in zip(names, treebanks.values(), strict=True))

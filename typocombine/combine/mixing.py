@@ -9,6 +9,9 @@ import numpy as np
 from typocombine.arrays import Array, offsets, owners
 from typocombine.ud.treebank import Treebank, concat
 
+_MOST_REPEATS = 5  # of the auxiliaries within one pass
+_DRAWN_WORDS = 300_000
+
 
 @dataclass(frozen=True)
 class Strategy:
@@ -19,7 +22,12 @@ class Strategy:
     marks_sources: bool
     """Whether the parser is told which treebank a sentence is from."""
     least_words: int = 0
-    """Auxiliary words in a pass, however small the target."""
+    """Auxiliary words in a pass, however small the target, if there are as many."""
+
+    @property
+    def most_words(self) -> int | None:
+        """Of one auxiliary. A training that draws from it would hardly reach more, and they cost memory."""
+        return None if self.ratio is None else _DRAWN_WORDS
 
 
 STRATEGIES = {
@@ -48,7 +56,10 @@ class Mix:
     def _auxiliary_words(self) -> float:
         """In a pass that holds any."""
         available, strategy = sum(auxiliary.size for auxiliary in self.auxiliaries), self.strategy
-        return available if strategy.ratio is None else max(strategy.ratio * self.target.size, strategy.least_words)
+        if strategy.ratio is None:
+            return available
+        wanted = max(strategy.ratio * self.target.size, min(strategy.least_words, available))
+        return min(wanted, _MOST_REPEATS * available)
 
     @property
     def expansion(self) -> float:

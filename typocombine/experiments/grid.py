@@ -30,6 +30,7 @@ BASELINE, EVERYTHING = "none", "everything"
 ROUTES = ("delexicalised", "relexicalised")
 OTHER_SENTENCES = "other-sentences"
 _EQUAL_WORDS = 10_000
+_POOL_WORDS = 100_000  # that small budgets are drawn from, so that large treebanks need not stay in memory
 _SAMPLE_SEED = 0
 
 
@@ -82,7 +83,10 @@ def _lexicon(design: Design, splits: Splits, train: Treebank) -> pl.DataFrame | 
 class _Planner:
     def __init__(self, library: Library, design: Design) -> None:
         self.library, self.design, self.choices = library, design, _choices(library, design)
-        self.read = cache(lambda source: read_auxiliary(library, source))
+        whole = "all" in design.auxiliary_words or any(
+            isinstance(n, int) and n > _EQUAL_WORDS for n in design.auxiliary_words
+        )
+        self.read = cache(lambda source: read_auxiliary(library, source, None if whole else _POOL_WORDS))
         self.grid = Grid({}, {source.name: source for choice in self.choices for source in choice}, {})
 
     def add_target(self, target: Source) -> None:

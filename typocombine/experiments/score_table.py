@@ -90,7 +90,7 @@ def _own_results(path: Path, text: str) -> pl.DataFrame:
         )
     return table.with_columns(
         pl.col(_TEXT_COLUMNS).fill_null("").str.replace(r"^'([=+\-@])", "$1"),
-        pl.exclude(*_TEXT_COLUMNS, pl.Int64).cast(pl.Float64, strict=False),
+        pl.col(pl.String).exclude(_TEXT_COLUMNS).cast(pl.Float64, strict=False),  # columns with no value
     )
 
 

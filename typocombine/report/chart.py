@@ -17,8 +17,8 @@ from typocombine.storage import atomic_file
 
 Arguments = ParamSpec("Arguments")
 FORMATS = (".svg", ".pdf", ".png")
-# Okabe and Ito's colours without the yellow, which cannot be read as text. Shapes repeat what they say.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#B87F00", "#3B9BD1", "#000000")
+# Okabe and Ito's colours, darkened to be read as text. Each family has a shape too, so colour is never alone.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#B87F00", "#6A3D9A", "#000000")
 _MARKERS = "os^DvP"
 GREY = "#555555"
 _SETTINGS: Any = {
@@ -69,10 +69,13 @@ class Families:
     def __init__(self, families: Sequence[str]) -> None:
         counts = Counter(family for family in families if family)
         ordered = sorted(counts, key=lambda family: (-counts[family], family))
-        self._looks = {
-            family: (COLOURS[n % len(COLOURS)], _MARKERS[sum(divmod(n, len(COLOURS))) % len(_MARKERS)])
-            for n, family in enumerate(ordered)
-        }
+        # The largest family keeps its colour to itself.
+        shared = COLOURS[1:]
+        looks = [
+            (shared[n % len(shared)], _MARKERS[(sum(divmod(n, len(shared))) + 1) % len(_MARKERS)])
+            for n in range(len(ordered))
+        ]
+        self._looks = dict(zip(ordered, [(COLOURS[0], _MARKERS[0]), *looks], strict=False))
         if not all(families):
             self._looks[""] = (GREY, "*")
 

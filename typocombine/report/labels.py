@@ -20,7 +20,7 @@ def place_labels(axes: Axes, points: Array, labels: Sequence[str], colours: Sequ
     taken = [(*centre, 3.0, 3.0) for centre in centres]
     steps = np.array([(*direction, reach) for reach in _REACHES for direction in _DIRECTIONS], dtype=float)
     for point, centre, label, colour in zip(points, centres, labels, colours, strict=True):
-        half = np.array([0.3 * _FONT_POINTS * len(label), 0.58 * _FONT_POINTS])
+        half = np.array([0.29 * _FONT_POINTS * (len(label) + 0.7), 0.58 * _FONT_POINTS])
         shifts, boxes = steps[:, :2] * (half + steps[:, 2:]), np.array(taken)
         covered = (
             np.maximum(half + boxes[:, 2:] - np.abs((centre + shifts)[:, None] - boxes[:, :2]), 0)
@@ -30,11 +30,7 @@ def place_labels(axes: Axes, points: Array, labels: Sequence[str], colours: Sequ
         outside = ((centre + shifts - half < frame[0]) | (centre + shifts + half > frame[1])).any(axis=1)
         best = int(np.argmin(covered + 30 * outside))
         taken.append((*(centre + shifts[best]), *half))
-        line = (
-            {"arrowstyle": "-", "color": colour, "linewidth": 0.3, "shrinkA": 0, "shrinkB": 2}
-            if steps[best, 2] > _REACHES[0]
-            else None
-        )
+        line = {"arrowstyle": "-", "color": colour, "linewidth": 0.3, "shrinkA": 0, "shrinkB": 2} if best > 3 else None
         axes.annotate(
             label, point, tuple(shifts[best]), textcoords="offset points", ha="center", va="center",
             fontsize=_FONT_POINTS, color=colour, arrowprops=line, bbox={"pad": 0, "visible": False},

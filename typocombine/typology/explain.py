@@ -28,6 +28,7 @@ _PLAIN = {
     "SCONJ-mark",
 }
 _EXAMPLE_WORDS = 7
+_COMMON_PATTERNS = 60
 
 
 def _member(symbol: str) -> str:
@@ -113,11 +114,12 @@ def differences(pair: Vectors, metric: str, top: int, examples: list[Examples | 
 def shared_traits(vectors: Vectors, rows: list[int], traits: int = 2) -> list[list[str]]:
     """For each of `rows`, the patterns that it and row 0 both show more than the others do."""
     target = vectors.values[[0]]
-    values = vectors.values[:, target.indices].toarray()
-    above = np.maximum(values - values.mean(axis=0), 0)
+    common = target.indices[np.argsort(-target.data, kind="stable")[:_COMMON_PATTERNS]]
+    values = vectors.values[:, common].toarray()
+    above = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9)
     found = []
-    for strength in above[rows] * above[0]:
+    for strength in np.minimum(above[rows], above[0]):
         ranked = (column for column in np.argsort(-strength, kind="stable")[:20] if strength[column] > 0)
-        phrases = (in_words(vectors.feature(int(target.indices[column]))) for column in ranked)
+        phrases = (in_words(vectors.feature(int(common[column]))) for column in ranked)
         found.append([phrase for phrase in phrases if "punctuation" not in phrase and "bucket" not in phrase][:traits])
     return found

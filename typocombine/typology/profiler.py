@@ -45,10 +45,10 @@ def _from_text(library: Library, source: Source) -> Profiles:
     return profile
 
 
-def profile_all(library: Library, sources: Sequence[Source]) -> Profiles:
+def profile_all(library: Library, sources: Sequence[Source], *, use_atlas: bool = True) -> Profiles:
     """One row for each source, in order, from its main split."""
-    listed = [row for row, source in enumerate(sources) if in_atlas(source)]
-    counted = [row for row, source in enumerate(sources) if not in_atlas(source)]
+    listed = [row for row, source in enumerate(sources) if use_atlas and in_atlas(source)]
+    counted = sorted(set(range(len(sources))) - set(listed))
     parts = [_from_atlas([sources[row].name for row in listed])] if listed else []
     pool = ThreadPoolExecutor(min(pl.thread_pool_size(), _MAX_THREADS))
     try:

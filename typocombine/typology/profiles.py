@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from typocombine.arrays import Array, offsets, owners, scramble
+from typocombine.arrays import Array, offsets, scramble
 from typocombine.errors import InputError
 from typocombine.storage import atomic_file
 from typocombine.typology.rules import Rules, concat_rules, rules_of
@@ -145,9 +145,10 @@ def _trigrams(tags: Array, sentence_of: Array) -> Array:
 def _spelling(treebank: Treebank) -> tuple[Array, Array]:
     """The buckets of the character trigrams of evenly spaced words, and the rows of those words."""
     rows = np.arange(0, treebank.size, treebank.size // _SPELLING_WORDS + 1)
-    forms = "<" + treebank.words["form"].gather(rows).str.to_lowercase() + ">"
-    points = np.frombuffer(forms.str.join("").item().encode("utf-32-le"), dtype="<u4").astype(np.int64)
-    word = owners(forms.str.len_chars().to_numpy())
+    forms = treebank.words["form"].gather(rows).to_list()
+    points = np.frombuffer(("<" + ">\n<".join(forms).lower() + ">").encode("utf-32-le"), dtype="<u4").astype(np.int64)
+    is_break = points == ord("\n")
+    word, points = np.cumsum(is_break)[~is_break], points[~is_break]
     inside = word[:-2] == word[2:]
     trigrams = (points[:-2] << 42 | points[1:-1] << 21 | points[2:])[inside]
     return (scramble(trigrams) % np.uint64(SPELLING_BUCKETS)).astype(np.int64), rows[word[2:][inside]]

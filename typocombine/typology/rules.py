@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from typocombine.arrays import Array, factorize, offsets, owners, ranges, scramble
+from typocombine.arrays import Array, offsets, owners, ranges, scramble
 from typocombine.ud.inventory import TAGS
 from typocombine.ud.treebank import Treebank
 
@@ -78,7 +78,7 @@ def concat_rules(many: Sequence[Rules]) -> Rules:
 
 def rules_of(treebank: Treebank) -> tuple[Rules, Array]:
     """One rule for each word that has dependents, and the rows of those words."""
-    relation, relations = factorize(treebank.words["deprel"])
+    relation, relations = treebank.relations
     dependents = np.flatnonzero(treebank.head_rows >= 0)
     above = treebank.head_rows[dependents]
     dependents_of = np.bincount(above)

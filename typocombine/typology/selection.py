@@ -150,7 +150,7 @@ class Selection:
 
     @cached_property
     def treebank_profiles(self) -> Profiles:
-        return self.known or profile_all(self.library, self.sources)
+        return self.known or profile_all(self.library, self.sources, use_atlas=not self.has_text_at_hand)
 
     @cached_property
     def profiles(self) -> Profiles:

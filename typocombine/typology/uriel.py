@@ -25,9 +25,9 @@ _MACROLANGUAGES = {member: macro for macro, member in _STANDARD_MEMBERS.items()}
 def _table(file: str, prefix: str) -> tuple[dict[str, int], list[str], Array]:
     """Each language's row, the features that begin with `prefix`, and their values."""
     with np.load(str(distribution("lang2vec").locate_file(f"lang2vec/data/{file}.npz"))) as stored:
-        kept = np.char.startswith(stored["feats"], prefix)
+        kept, values = np.char.startswith(stored["feats"], prefix), stored["data"][:, :, 0]
         rows = {code: row for row, code in enumerate(stored["langs"].tolist())}
-        return rows, stored["feats"][kept].tolist(), stored["data"][:, :, 0].compress(kept, axis=1)
+        return rows, stored["feats"][kept].tolist(), values if kept.all() else values[:, kept]
 
 
 def observed_share(code: str) -> float:

@@ -1,5 +1,6 @@
 """What can be wrong with a CoNLL-U sentence, found for whole columns at once."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -36,28 +37,28 @@ def describe_row(text: str, columns: tuple[str, ...]) -> str:
     return f"the line is neither a # comment nor {len(columns)} columns separated by tabs: {text[:40]!r}"
 
 
-def word_faults(treebank: Treebank, ids: pl.Series, heads: pl.Series) -> Iterator[Fault]:
-    """Faults of single cells. `ids` and `heads` are the words' columns as the file spells them."""
-    words, sentence_of = treebank.words, treebank.sentence_of
+def word_faults(treebank: Treebank, cells: pl.DataFrame, numbers: Array) -> Iterator[Fault]:
+    """Faults of single cells. `cells` are the words as the file spells them, and `numbers` their IDs."""
+    words, sentence_of, ids, heads = treebank.words, treebank.sentence_of, cells["id"], cells["head"]
 
     def fault(row: int, cause: str) -> Fault:
         return int(sentence_of[row]), words["line"][row], cause
 
-    misnumbered = np.flatnonzero(ids.cast(pl.Int64, strict=False).fill_null(-1).to_numpy() != treebank.ids)
+    misnumbered = np.flatnonzero(numbers != treebank.ids)
     # One slip shifts every later ID of its sentence, so only the first is worth a message.
     for row in misnumbered[np.unique(sentence_of[misnumbered], return_index=True)[1]].tolist():
         yield fault(row, f"ID {ids[row][:20]!r} where {treebank.ids[row]} was expected")
-    for row in _where((treebank.heads < 0) & (heads != "_").to_numpy()):
+    headless = treebank.heads < 0
+    for row in _where(headless & (heads != "_").to_numpy()) if headless.any() else ():
         yield fault(row, f"HEAD {heads[row][:20]!r} is not the number of a word")
-    for column in ("upos", "deprel"):
-        values = words[column].unique()
-        if len(spaced := values.filter(values.str.contains(r"\s"))):
-            for row in _where(words[column].is_in(spaced.to_list())):
-                yield fault(row, f"{column.upper()} {words[column][row][:20]!r} holds a space")
+    is_plain = {"upos": (treebank.tags >= 0).all(), "deprel": not re.search(r"\s", "".join(treebank.relations[1]))}
+    for column in (column for column, plain in is_plain.items() if not plain):
+        for row in _where(words[column].str.contains(r"\s")):
+            yield fault(row, f"{column.upper()} {words[column][row][:20]!r} holds a space")
 
 
-def extra_faults(treebank: Treebank) -> Iterator[Fault]:
-    """Faults in the IDs of multiword ranges and empty nodes, which still carry their `line`."""
+def extra_faults(treebank: Treebank, lines: Array) -> Iterator[Fault]:
+    """Faults in the IDs of multiword ranges and empty nodes, which stand on `lines`."""
     if treebank.extras.is_empty():
         return
     parts = treebank.extras["id"].str.extract_groups(r"^([0-9]{1,6})([-.])([0-9]{1,6})$").struct.unnest()
@@ -70,7 +71,7 @@ def extra_faults(treebank: Treebank) -> Iterator[Fault]:
     sound_range &= start + first > np.concatenate([[0], covered[:-1]])
     for row in _where(~np.where(is_range, sound_range, (first == after) & (last > 0))):
         cause = f"ID {treebank.extras['id'][row][:20]!r} does not fit the words around it"
-        yield int(sentence[row]), treebank.extras["line"][row], cause
+        yield int(sentence[row]), lines[row], cause
 
 
 def tree_faults(treebank: Treebank) -> Iterator[Fault]:

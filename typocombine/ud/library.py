@@ -44,15 +44,14 @@ class Library:
         self.workspace = Path(workspace or os.environ.get(WORKSPACE_SETTING) or ".")
         self.release = release.lstrip("rv")
         self.skip_invalid = skip_invalid
+        self._tag_map_file = tag_map
         self.tag_map = read_tag_map(Path(tag_map)) if tag_map else {}
         self._downloads = self.workspace / "treebanks" / "downloads"
         self._unpacked = self.workspace / "treebanks" / "unpacked"
 
     def rooted_at(self, treebanks: str | Path) -> "Library":
         """Reads as this one does, from another folder."""
-        other = Library(treebanks, workspace=self.workspace, skip_invalid=self.skip_invalid)
-        other.tag_map = self.tag_map
-        return other
+        return Library(treebanks, workspace=self.workspace, skip_invalid=self.skip_invalid, tag_map=self._tag_map_file)
 
     @classmethod
     def sample(cls) -> "Library":

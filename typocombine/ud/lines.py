@@ -39,7 +39,7 @@ def _open(path: Path) -> AbstractContextManager[BinaryIO | BufferedIOBase]:
 def split_lines(block: bytes) -> pl.Series:
     """Lines end at LF or CRLF only: U+2028 can stand inside a word."""
     # The leading line keeps polars from taking text that starts like a zlib header for compressed data.
-    lines = pl.read_lines(b"\n" + block).to_series()[1:]
+    lines = pl.read_lines(b"\n" + block).to_series()[1:].rechunk()
     # Files that were joined with `cat` have byte order marks in the middle, too.
     return lines.str.strip_prefix("\ufeff") if lines.str.starts_with("\ufeff").any() else lines
 
@@ -58,13 +58,11 @@ def read_lines(path: Path, block_bytes: int = BLOCK_BYTES) -> Iterator[pl.Series
                 if bytes_read > limits.UNPACKED_BYTES:
                     raise InputError(f"{name} is larger than the limit of {limits.UNPACKED_BYTES >> 30} GiB")
                 try:
-                    block.decode()
-                    not_text = block.find(b"\0")
-                except UnicodeDecodeError as error:
-                    not_text = error.start
-                if not_text >= 0:
+                    lines = split_lines(block)
+                except pl.exceptions.ComputeError:  # it does not say where
+                    block = block.decode(errors="replace").replace("\ufffd", "\0").encode()
+                if (not_text := block.find(b"\0")) >= 0:
                     raise refusal(block.count(b"\n", 0, not_text), "the file is not UTF-8; save it as UTF-8")
-                lines = split_lines(block)
                 if len(long := (lines.str.len_bytes() > limits.LINE_BYTES).arg_true()):
                     raise refusal(long[0], f"the line is longer than the limit of {limits.LINE_BYTES:,} bytes")
                 lines_read += len(lines)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from typocombine.arrays import Array, offsets
+from typocombine.arrays import Array, grouped, offsets, strings
 from typocombine.errors import InputError
 from typocombine.ud import limits
 from typocombine.ud.checks import describe_row, extra_faults, tree_faults, word_faults
@@ -42,8 +42,7 @@ def _split_cells(rows: pl.Series, columns: tuple[str, ...]) -> tuple[pl.DataFram
     """The ten columns, and which rows do not have the right cells."""
     cells = rows.str.split_exact("\t", len(columns)).struct.rename_fields([*columns, " "]).struct.unnest()
     malformed = cells[columns[-1]].is_null() | cells[" "].is_not_null()
-    for column in columns:
-        malformed |= cells[column].eq_missing("")
+    malformed |= rows.str.contains("\t\t", literal=True) | rows.str.starts_with("\t")
     if malformed.any():
         cells = cells.fill_null("_")
     if columns != COLUMNS:
@@ -56,6 +55,24 @@ def _split_cells(rows: pl.Series, columns: tuple[str, ...]) -> tuple[pl.DataFram
     return pl.DataFrame([cells[column] for column in COLUMNS]), malformed.to_numpy()
 
 
+def _sentence_starts(at: Array, ids: pl.Series, numbers: Array) -> tuple[Array, Array]:
+    """Which rows begin a sentence, and which are ranges or empty nodes. `at` is each row's line."""
+    is_extra, leads_in = np.zeros((2, len(at)), dtype=bool)
+    if (unnumbered := np.flatnonzero(numbers < 0)).size:
+        is_extra[unnumbered] = ids.gather(unnumbered).str.contains(r"^[0-9]+[-.]").to_numpy()
+        leads_in[unnumbered] = ids.gather(unnumbered).str.contains(r"^(1-|0\.)").to_numpy()
+    # A sentence begins after a gap in the rows or, where the blank line is missing, with its first ID.
+    begins = np.diff(at, prepend=-2) > 1
+    begins[1:] |= ((numbers == 1) | leads_in)[1:] & ~leads_in[:-1]
+    return begins, is_extra
+
+
+def _words(cells: pl.DataFrame, lines: Array) -> pl.DataFrame:
+    # Frames are built from series here, since polars plans a query for each `with_columns`.
+    typed = (column.cast(pl.Int64, strict=False) if column.name == "head" else column for column in cells)
+    return pl.DataFrame([*typed, pl.Series("line", lines)][1:])
+
+
 def _parse(lines: pl.Series, first_line: int, name: str, columns: tuple[str, ...], final: bool) -> tuple[Block, int]:
     """Parse the whole sentences among `lines`, and say how many lines they took."""
     is_comment = lines.str.starts_with("#").to_numpy()
@@ -63,64 +80,54 @@ def _parse(lines: pl.Series, first_line: int, name: str, columns: tuple[str, ...
     at = np.flatnonzero(~is_comment & (stripped.str.len_bytes().to_numpy() > 0))
     rows = stripped.gather(at)
     cells, malformed = _split_cells(rows, columns)
-    ids = cells["id"]
-    numbers = ids.cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
-    is_extra, leads_in = np.zeros((2, len(at)), dtype=bool)
-    if (unnumbered := np.flatnonzero(numbers < 0)).size:
-        is_extra[unnumbered] = ids.gather(unnumbered).str.contains(r"^[0-9]+[-.]").to_numpy()
-        leads_in[unnumbered] = ids.gather(unnumbered).str.contains(r"^(1-|0\.)").to_numpy()
-
-    # A sentence begins after a gap in the rows or, where the blank line is missing, with its first ID.
-    begins = np.diff(at, prepend=-2) > 1
-    begins[1:] |= ((numbers == 1) | leads_in)[1:] & ~leads_in[:-1]
-    firsts = np.flatnonzero(begins)
-    used = len(lines)
+    numbers = cells["id"].cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
+    begins, is_extra = _sentence_starts(at, cells["id"], numbers)
+    firsts, used = np.flatnonzero(begins), len(lines)
     if not final or not at.size:  # the last sentence may go on in the next block
         kept = int(firsts[-1]) if firsts.size else 0
         used = int(at[kept - 1]) + 1 if kept else 0
-        at, is_extra, malformed, firsts = at[:kept], is_extra[:kept], malformed[:kept], firsts[:-1]
-        cells, begins = cells[:kept], begins[:kept]
-    sentence = np.cumsum(begins) - 1
-    lengths = np.bincount(sentence[~is_extra], minlength=len(firsts))
+        at, is_extra, malformed, begins, numbers = (
+            array[:kept] for array in (at, is_extra, malformed, begins, numbers)
+        )
+        cells, firsts = cells[:kept], firsts[:-1]
 
-    cells = cells.with_columns(line=at + first_line)
-    words = cells.filter(~is_extra) if is_extra.any() else cells
+    sentence, line = np.cumsum(begins) - 1, at + first_line
+    lengths = np.bincount(sentence[~is_extra], minlength=len(firsts))
+    word_cells = cells[np.flatnonzero(~is_extra)] if is_extra.any() else cells
     after = np.cumsum(~is_extra) - offsets(lengths)[sentence]
+    comments, files = _comments(lines, is_comment[:used], at[firsts]), strings([name], np.zeros_like(firsts))
     treebank = Treebank(
         name,
-        pl.DataFrame({"length": lengths, "comments": _comments(lines, is_comment[:used], at[firsts])}).with_columns(
-            file=pl.lit(name)
+        pl.DataFrame({"length": lengths, "comments": comments, "file": files}),
+        _words(word_cells, line[~is_extra]),
+        cells[np.flatnonzero(is_extra)].hstack(
+            [pl.Series("sentence", sentence[is_extra]), pl.Series("after", after[is_extra])]
         ),
-        words.drop("id").with_columns(pl.col("head").cast(pl.Int64, strict=False), pl.col("deprel").str.to_lowercase()),
-        cells.filter(is_extra).with_columns(sentence=sentence[is_extra], after=after[is_extra]),
     )
 
     faults = [
-        (int(sentence[row]), int(at[row]) + first_line, describe_row(rows[row], columns))
-        for row in np.flatnonzero(malformed).tolist()
+        (sentence[row], line[row], describe_row(rows[row], columns)) for row in np.flatnonzero(malformed).tolist()
     ]
-    faults += [
-        (int(s), int(at[firsts[s]]) + first_line, "a sentence has no words") for s in np.flatnonzero(lengths == 0)
-    ]
+    faults += [(empty, line[firsts[empty]], "a sentence has no words") for empty in np.flatnonzero(lengths == 0)]
     # A fault of an earlier kind explains the later ones in its sentence, so those are not listed.
     for later in (
-        word_faults(treebank, words["id"], words["head"]),
-        extra_faults(treebank),
+        word_faults(treebank, word_cells, numbers[~is_extra]),
+        extra_faults(treebank, line[is_extra]),
         tree_faults(treebank),
     ):
         explained = {fault[0] for fault in faults}
         faults += [fault for fault in later if fault[0] not in explained]
     sound = np.ones(len(treebank), dtype=bool)
     sound[[fault[0] for fault in faults]] = False
-    treebank = _composed(replace(treebank, extras=treebank.extras.drop("line")).filter(sound))
-    problems = sorted(Problem(name, line, cause) for _, line, cause in faults)
-    return Block(treebank, problems, int((~sound).sum())), used
+    problems = sorted(Problem(name, int(number), cause) for _, number, cause in faults)
+    return Block(_normalised(treebank.filter(sound)), problems, int((~sound).sum())), used
 
 
-def _composed(treebank: Treebank) -> Treebank:
-    """Words and their text in NFC, as UD requires, so that a letter is the same however it was typed."""
-    spellings = pl.concat([treebank.words["form"], treebank.words["lemma"]]).str.join("\t").item()
-    if unicodedata.is_normalized("NFC", spellings):
+def _normalised(treebank: Treebank) -> Treebank:
+    """As UD requires: relations in lower case, and text in NFC, so that a letter is one however it was typed."""
+    if any(relation != relation.lower() for relation in treebank.relations[1]):
+        treebank = treebank.with_columns(pl.col("deprel").str.to_lowercase())
+    if unicodedata.is_normalized("NFC", treebank.words["form"].str.join("\t").item()):
         return treebank
     nfc = pl.col(pl.String).str.normalize("NFC")
     comments = treebank.sentences["comments"].list.eval(pl.element().str.normalize("NFC"))
@@ -134,13 +141,8 @@ def _comments(lines: pl.Series, is_comment: Array, first_rows: Array) -> pl.Seri
     trailing = owner == len(first_rows)
     owner[trailing] -= 1
     order = np.lexsort((~trailing, owner))
-    frame = pl.DataFrame(
-        {"owner": owner[order], "text": lines.gather(at[order]).str.strip_suffix(_SPREADSHEET_PADDING)}
-    )
-    grouped = frame.set_sorted("owner").group_by("owner", maintain_order=True).agg("text")
-    position = np.full(len(first_rows), grouped.height)
-    position[grouped["owner"].to_numpy()] = np.arange(grouped.height)
-    return grouped["text"].append(pl.Series([[]], dtype=pl.List(pl.String))).gather(position)
+    text = lines.gather(at[order]).str.strip_suffix(_SPREADSHEET_PADDING)
+    return grouped(text, np.bincount(owner, minlength=len(first_rows)))
 
 
 def scan(blocks_of_lines: Iterable[pl.Series], name: str) -> Iterator[Block]:
@@ -201,9 +203,17 @@ def gather(blocks: Iterable[Treebank]) -> Treebank:
     return concat(held)
 
 
-def read(path: str | Path, *, skip_invalid: bool = False) -> Treebank:
-    """Read a CoNLL-U file, which may be `.gz`, `.xz`, or `-` for standard input."""
-    return gather(stream(Path(path), skip_invalid=skip_invalid))
+def gather_sample(blocks: Iterable[Treebank], words: int) -> Treebank:
+    """A seeded sample of about `words` words, in memory that does not grow with the file."""
+    rng, lots = np.random.default_rng(0), np.zeros(0)
+    held: list[Treebank] = []
+    for block in blocks:
+        held, lots = [concat([*held, block])], np.concatenate([lots, rng.random(len(block))])
+        if held[0].size > words:
+            order = np.argsort(lots)
+            kept = np.sort(order[offsets(held[0].lengths[order])[:-1] < words])
+            held, lots = [held[0].take(kept)], lots[kept]
+    return held[0]
 
 
 def from_text(text: str, name: str = "the sentences") -> Treebank:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from typocombine.arrays import Array, codes, offsets, owners, ranges
+from typocombine.arrays import Array, codes, factorize, grouped, offsets, owners, ranges
 from typocombine.errors import InputError
 from typocombine.ud.inventory import RELATIONS, TAGS
 
@@ -96,6 +96,11 @@ class Treebank:
         return codes(self.words["upos"], TAGS)
 
     @cached_property
+    def relations(self) -> tuple[Array, list[str]]:
+        """Each word's DEPREL as a position among the distinct ones, and those."""
+        return factorize(self.words["deprel"])
+
+    @cached_property
     def digest(self) -> str:
         """A hash of the sentences and their annotation, whatever file they came from."""
         total = hashlib.sha256(self.lengths.tobytes())
@@ -107,7 +112,7 @@ class Treebank:
     def has(self, column: str) -> bool:
         """Whether any word fills this column."""
         values = self.words[column]
-        return bool((values.is_not_null() if column == "head" else values != "_").any())
+        return values.null_count() < len(values) if column == "head" else bool((values != "_").any())
 
     def metadata(self, key: str) -> pl.Series:
         """The value of each sentence's `# key = value` comment, or null."""
@@ -116,8 +121,7 @@ class Treebank:
 
     def by_sentence(self, values: pl.Series) -> pl.Series:
         """One value per word -> one list per sentence."""
-        frame = pl.DataFrame({"sentence": self.sentence_of, "value": values})
-        return frame.set_sorted("sentence").group_by("sentence", maintain_order=True).agg("value")["value"]
+        return grouped(values, self.lengths)
 
     def place(self, row: int) -> str:
         """`file, line N` of a word."""
@@ -181,12 +185,12 @@ class Treebank:
         return self
 
     def require_tags(self) -> "Treebank":
-        if not self.has("upos"):
+        if (self.tags < 0).all() and not self.has("upos"):
             raise InputError(f"{self.name}: the file has no UPOS tags; --tag-map derives them from XPOS")
         return self._require_none(self.tag_problems())
 
     def require_trees(self, advice: str = "") -> "Treebank":
-        if not self.has("head"):
+        if (self.heads < 0).all():
             raise InputError(f"{self.name}: the file has no trees{advice}")
         return self._require_none(self.missing_trees())
 

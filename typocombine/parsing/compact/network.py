@@ -22,6 +22,8 @@ _DISTANCES = 2 * len(_DISTANCE_STEPS) + 1
 # Arcs and siblings of the projective tree, and the true head for the few arcs that cross.
 ARC, SIBLING, FREE_HEAD = range(3)
 _FACTORS = 3
+CHART_RANGE = 30
+"""Scores further below the best of their row count as this far, so that no product of them underflows."""
 
 
 @lru_cache(maxsize=128)
@@ -111,7 +113,7 @@ def marginals(factors: Tensor, lengths: Array) -> Tensor:
     """The probability of each arc and sibling pair, under the distribution over projective trees."""
     scores = factors[:FREE_HEAD]
     # Every word has one factor of each kind, so shifting its row changes no probability.
-    weights = (scores - scores.amax(dim=-1, keepdim=True)).clamp_(min=-30).exp_().contiguous()
+    weights = (scores - scores.amax(dim=-1, keepdim=True)).clamp_(min=-CHART_RANGE).exp_().contiguous()
     return torch.from_numpy(projective_marginals(weights.cpu().numpy(), lengths)).to(factors.device)
 
 

@@ -11,12 +11,13 @@ from typocombine.arrays import Array, offsets, owners
 from typocombine.combine.mixing import Mix
 from typocombine.parsing.compact.features import Bags
 from typocombine.parsing.compact.labels import Labels
-from typocombine.parsing.compact.network import ARC, FREE_HEAD, LabelScores, Network, TreeScores, marginals
+from typocombine.parsing.compact.network import ARC, CHART_RANGE, FREE_HEAD, LabelScores, Network, TreeScores, marginals
 from typocombine.parsing.compact.optimisers import Optimiser
 from typocombine.parsing.compact.settings import Settings
 from typocombine.parsing.compact.trees import MAX_CHART_WORDS, previous_siblings, projectivize
 
 _FREE_HEAD_WEIGHT = 0.3  # for words whose arc is projective, and so is learned by the tree as well
+_WIDEST_GAP = 0.75 * CHART_RANGE
 _IGNORED = -1
 
 
@@ -74,6 +75,13 @@ class Trainer:
             expected = torch.cat([marginals(scores.factors, lengths), scores.factors[FREE_HEAD:].softmax(dim=-1)])
             gradient = expected.scatter_add_(3, gold, expected.new_full(gold.shape, -1))
             gradient[FREE_HEAD] *= crosses.clamp(min=_FREE_HEAD_WEIGHT)
+            # A factor that no tree can use feels no gradient, and could grow until the chart lost sight of the
+            # gold one. So whatever outscores gold by nearly the chart's range is pulled back.
+            too_far = scores.factors.amax(dim=-1, keepdim=True) - scores.factors.gather(3, gold) > _WIDEST_GAP
+            if too_far[:FREE_HEAD].any():
+                too_far[FREE_HEAD] = False
+                gradient.scatter_add_(3, scores.factors.argmax(dim=-1, keepdim=True), too_far.float())
+                gradient.scatter_add_(3, gold, -too_far.float())
             if lengths.max() > MAX_CHART_WORDS:
                 gradient[:FREE_HEAD, torch.as_tensor(lengths > MAX_CHART_WORDS)] = 0
             gradient *= present * self.settings.tree_weight

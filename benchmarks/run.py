@@ -1,0 +1,35 @@
+"""Rerun the benchmarks: python benchmarks/run.py treebanks/ud-treebanks [GROUP...]
+
+Each group prints Markdown tables. Every ratio is to a peer that was timed in the same run.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import accuracy
+import commands
+import routes
+import scaling
+import training
+
+GROUPS = {
+    "profiling": scaling.profiling,
+    "studies": scaling.studies,
+    "commands": commands.commands,
+    "training": training.training,
+    "targets": accuracy.targets,
+    "best": accuracy.best,
+    "stanza": accuracy.stanza,
+    "routes": routes.routes,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("treebanks", type=Path, help="a folder of UD_* folders")
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all")
+    arguments = parser.parse_args()
+    for name in arguments.groups or GROUPS:
+        print(f"\n## {name}")
+        with tempfile.TemporaryDirectory() as scratch:
+            GROUPS[name](arguments.treebanks.resolve(), Path(scratch))

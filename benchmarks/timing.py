@@ -1,0 +1,81 @@
+"""Timing whole processes on one thread."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float
+    wall: float
+    megabytes: float
+    output: str
+
+
+def cli(*arguments: object) -> list[str]:
+    return [sys.executable, "-m", "typocombine", *map(str, arguments)]
+
+
+def python(program: str) -> list[str]:
+    return [sys.executable, "-c", program]
+
+
+def _once(command: list[str], one_thread: bool) -> Cost:
+    with (
+        tempfile.TemporaryDirectory() as empty,
+        tempfile.TemporaryFile("w+") as out,
+        tempfile.TemporaryFile("w+") as err,
+    ):
+        environment = os.environ | (ONE_THREAD if one_thread else {})
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            command, cwd=empty, env=environment, stdout=out, stderr=err
+        )  # nothing is cached there
+        _, status, usage = os.wait4(process.pid, 0)
+        wall, process.returncode = time.perf_counter() - start, status
+        out.seek(0)
+        err.seek(0)
+        if status:
+            sys.exit(f"{command} failed:\n{err.read()}")
+        return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, out.read())
+
+
+def measure(command: list[str], *, one_thread: bool = True, repeats: int = 1) -> Cost:
+    """The run with the median CPU time. That time includes the children that the process waited for."""
+    costs = [_once(command, one_thread) for _ in range(repeats)]
+    median = statistics.median_low(cost.cpu for cost in costs)
+    return next(cost for cost in costs if cost.cpu == median)
+
+
+def spread(values: list[float]) -> str:
+    return f"{statistics.mean(values):.2f}" + (f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else "")
+
+
+def row(*cells: object) -> None:
+    print(
+        "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|" + "---|" * len(cells), flush=True)
+
+
+def split_file(treebanks: Path, treebank: str, split: str) -> Path:
+    return next((treebanks / f"UD_{treebank}").glob(f"*-{split}.conllu"))
+
+
+def joined(paths: list[Path], target: Path) -> Path:
+    with target.open("wb") as file:
+        file.writelines(path.read_bytes() for path in paths)
+    return target

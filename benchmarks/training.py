@@ -1,0 +1,105 @@
+"""Training and parsing on Maltese, beside UDPipe 1 with its default settings."""
+
+import json
+from pathlib import Path
+
+from timing import Cost, cli, heading, joined, measure, python, row, split_file, spread
+
+import typocombine as tc
+from typocombine.ud.tokens import texts
+
+SEEDS = (1, 2, 3)
+# Without a tokenizer, and without held-out data: UDPipe at its cheapest.
+_UDPIPE_TRAIN = """
+import ufal.udpipe as udpipe
+reader, sentences, sentence = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences(), udpipe.Sentence()
+reader.setText(open({train!r}, encoding="utf-8").read())
+while reader.nextSentence(sentence):
+    sentences.push_back(sentence)
+    sentence = udpipe.Sentence()
+model = udpipe.Trainer.train("morphodita_parsito", sentences, udpipe.Sentences(), "none", "default", "default")
+open({model!r}, "wb").write(model)
+"""
+_UDPIPE_PARSE = """
+import ufal.udpipe as udpipe
+model = udpipe.Model.load({model!r})
+pipeline = udpipe.Pipeline(model, "conllu", udpipe.Pipeline.DEFAULT, udpipe.Pipeline.DEFAULT, "conllu")
+open({output!r}, "w", encoding="utf-8").write(pipeline.process(open({source!r}, encoding="utf-8").read()))
+"""
+_TOKENIZER = """
+import time, typocombine as tc
+from typocombine.parsing.tokenizer.tokenizer import Tokenizer
+treebank = tc.read({train!r})
+Tokenizer.train(treebank.take([0]))
+start = time.process_time()
+Tokenizer.train(treebank)
+print(time.process_time() - start)
+"""
+
+
+def recommended(target: str, treebanks: Path, scratch: Path) -> str:
+    ranking = tc.recommend(target, treebanks=tc.Library(treebanks, workspace=scratch))
+    return ",".join(ranking.filter("in_set")["treebank"])
+
+
+def training(treebanks: Path, scratch: Path) -> None:
+    train, test = (split_file(treebanks, "Maltese-MUDT", split) for split in ("train", "test"))
+    udpipe_model, parsed, data = str(scratch / "udpipe"), scratch / "parsed.conllu", ["--treebanks", treebanks]
+    measure(cli("run", "maltese", "--sample", "--passes", 1, "--workers", 1))  # numba compiles once after an install
+    udpipe = measure(python(_UDPIPE_TRAIN.format(train=str(train), model=udpipe_model)))
+
+    def udpipe_parse(source: Path) -> Cost:
+        bare = scratch / "bare.conllu"
+        tc.write(tc.read(source).without("upos", "xpos", "head", "deprel"), bare)
+        return measure(python(_UDPIPE_PARSE.format(model=udpipe_model, source=str(bare), output=str(parsed))))
+
+    def report(name: str, costs: list[Cost], scores: list[dict[str, float]]) -> None:
+        cpu = sum(cost.cpu for cost in costs) / len(costs)
+        figures = (
+            spread([found[metric] for found in scores]) if scores else "" for metric in ("UPOS", "UAS", "LAS", "MLAS")
+        )
+        row(name, *figures, round(cpu, 1), f"{udpipe.cpu / cpu:.2f}", round(max(cost.megabytes for cost in costs)))
+
+    heading("Training", "UPOS", "UAS", "LAS", "MLAS", "CPU seconds", "Times as fast", "Peak MB")
+    udpipe_parse(test)
+    report("UDPipe 1", [udpipe], [tc.score(test, parsed).as_dict()])
+    auxiliaries = ["--with", recommended("maltese", treebanks, scratch)]
+    for effort, mix, seeds in (("quick", [], SEEDS), ("standard", auxiliaries, SEEDS[:1])):
+        models = [scratch / f"{effort}{seed}" for seed in seeds]
+        costs = [
+            measure(cli("train", "maltese", *data, *mix, "--effort", effort, "--seed", s, "-o", m))
+            for s, m in zip(seeds, models, strict=True)
+        ]
+        report(
+            f"`train --effort {effort}`", costs, [tc.score(test, tc.parse(model, test)).as_dict() for model in models]
+        )
+    report("`run`, one seed, ranking included", [measure(cli("run", "maltese", *data))], [])
+    race = measure(cli("recommend", "maltese", "--verify", "--json", *data))
+    report(f"`recommend --verify`, {len(json.loads(race.output))} candidates", [race], [])
+
+    heading("Parsing", "Words", "CPU seconds", "Words per second", "Times as fast", "Peak MB")
+    every = sorted(train.parent.glob("*.conllu"))
+    large = joined(every * 12, scratch / "large.conllu")
+    words, peer = tc.read(large).size, udpipe_parse(large)
+    (scratch / "raw.txt").write_text("\n".join(texts(tc.read(large))), encoding="utf-8")
+
+    def parsing(name: str, size: int, cost: Cost) -> None:
+        row(
+            name,
+            f"{size:,}",
+            round(cost.cpu, 1),
+            f"{size / cost.cpu:,.0f}",
+            f"{size / cost.cpu / (words / peer.cpu):.1f}",
+            round(cost.megabytes),
+        )
+
+    parsing("UDPipe 1", words, peer)
+    threefold = joined([large] * 3, scratch / "larger.conllu")
+    for name, size, source in (
+        ("`parse`", words, large),
+        ("`parse`", 3 * words, threefold),
+        ("`parse`, raw text", words, scratch / "raw.txt"),
+    ):
+        parsing(name, size, measure(cli("parse", scratch / "quick1", source, "-o", parsed)))
+    seconds = float(measure(python(_TOKENIZER.format(train=str(train)))).output)
+    print(f"\nOf a training, the tokenizer takes {seconds:.2f} s.")
