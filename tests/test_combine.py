@@ -26,7 +26,7 @@ def test_recommend_filters_and_marks():
     assert set(every.filter("same_language")["language"]) == {"English"}
     assert every.filter(treebank="UD_French-GSD")["train_words"].item() == 354_646
     filtered = tc.recommend("en_ewt", licence="commercial", min_words=100_000)
-    assert filtered["words"].min() >= 100_000 and not filtered["licence"].str.contains("NC").any()
+    assert filtered["lent_words"].min() >= 100_000 and not filtered["licence"].str.contains("NC").any()
     assert every["licence"].str.contains("NC").any()
 
 

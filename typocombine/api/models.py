@@ -25,7 +25,7 @@ from typocombine.parsing.backends import announce, backend
 from typocombine.parsing.model import MANIFEST, Model
 from typocombine.parsing.protocol import Lesson, Recipe
 from typocombine.storage import refuse_existing
-from typocombine.ud import reader
+from typocombine.ud import limits, reader
 from typocombine.ud.catalogue import Facts
 from typocombine.ud.library import Library
 from typocombine.ud.lines import plain_name, read_lines, shown
@@ -45,11 +45,11 @@ def load(model: Name) -> Model:
 
 def _words(model: Model, path: Path, library: Library, raw: bool | None) -> Iterator[Treebank]:
     """A `.txt` is raw text and a `.conllu` is not. Of anything else, the first line that is no comment tells."""
-    blocks = read_lines(path)
-    if (first := next(blocks, None)) is None:
-        raise InputError(f"{shown(path)}: the file has no sentences")
     if raw is None and (is_conllu(path) or plain_name(path).suffix.lower() == ".txt"):
         raw = not is_conllu(path)
+    blocks = read_lines(path, line_bytes=limits.LINE_BYTES if raw is False else limits.RAW_LINE_BYTES)
+    if (first := next(blocks, None)) is None:
+        raise InputError(f"{shown(path)}: the file has no sentences")
     if raw is None:
         raw = not first.filter(first.str.contains(r"^[^#\s]")).head(1).str.contains(r"^\d[\d.-]*\t").any()
     lines = chain([first], blocks)
@@ -120,7 +120,7 @@ def train(
     if output:
         refuse_existing(Path(output), MANIFEST, overwrite)
     if self_training:
-        next(read_lines(Path(self_training)), None)  # a wrong path should not wait for a training
+        next(read_lines(Path(self_training), line_bytes=limits.RAW_LINE_BYTES), None)  # a wrong path should not wait for a training
     source, others = library.resolve(target), []
     if listed(auxiliaries):
         from typocombine.api.choosing import auxiliaries_of  # SciPy is slow to import

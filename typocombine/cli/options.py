@@ -36,7 +36,7 @@ Workers = Annotated[int | None, Option(min=1, help="Trainings side by side. Defa
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result of this command.")]
 Metric = Annotated[
     str | None,
-    Option(help="cosine, euclidean, root-cosine or klcpos3. Default: cosine; klcpos3 for pos-trigrams."),
+    Option(help="cosine, euclidean, root-cosine or klcpos3. Default: the method's own, mostly cosine."),
 ]
 METHOD_NAMES = (
     "marsagram-linear, marsagram-all, head-dependent, verb-object, pos-trigrams, spelling, lang2vec-syntax, "

@@ -147,7 +147,7 @@ def rank(
                 c.words.get("train", words)
                 for c, words in zip(chosen, field.lent_words[rows - 1].tolist(), strict=True)
             ],
-            "words": field.lent_words[rows - 1],
+            "lent_words": field.lent_words[rows - 1],
             "genres": pl.Series([list(candidate.genres) for candidate in chosen], dtype=pl.List(pl.String)),
             "licence": [candidate.licence for candidate in chosen],
             "same_language": [candidate.same_language(facts) for candidate in chosen],

@@ -101,7 +101,7 @@ METHODS = {
     "head-dependent": Method(partial(_patterns, PatternCounter.sides)),
     "verb-object": Method(partial(_patterns, partial(PatternCounter.sides, keep=_is_object_of_verb))),
     "pos-trigrams": Method(_pos_trigrams, needs="tags", metric="klcpos3"),
-    "spelling": Method(_spelling, needs="tags", covers=lambda facts: facts.has_text),
+    "spelling": Method(_spelling, needs="tags", metric="root-cosine", covers=lambda facts: facts.has_text),
     "lang2vec-syntax": Method(lambda s, _: uriel.syntax(s.facts), needs="language", covers=uriel.uriel_code),
     "lang2vec-family": Method(lambda s, _: uriel.family(s.facts), needs="language", covers=uriel.uriel_code),
     "genealogy": Method(_genealogy, needs="language"),

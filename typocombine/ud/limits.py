@@ -3,6 +3,7 @@
 SENTENCE_WORDS = 2_000
 DEPENDENTS = 500
 LINE_BYTES = 1_000_000
+RAW_LINE_BYTES = 100_000_000  # a whole book may stand on one line
 SENTENCE_LINES = 100_000  # with its comments and the blank lines around it
 WORDS_IN_MEMORY = 10_000_000  # profiling and parsing stream their input, and have no such limit
 UNPACKED_BYTES = 8 * 2**30

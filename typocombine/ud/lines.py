@@ -44,7 +44,7 @@ def split_lines(block: bytes) -> pl.Series:
     return lines.str.strip_prefix("\ufeff") if lines.str.starts_with("\ufeff").any() else lines
 
 
-def read_lines(path: Path, block_bytes: int = BLOCK_BYTES) -> Iterator[pl.Series]:
+def read_lines(path: Path, block_bytes: int = BLOCK_BYTES, line_bytes: int = limits.LINE_BYTES) -> Iterator[pl.Series]:
     name, lines_read, bytes_read = shown(path), 0, 0
 
     def refusal(lines_before: int, cause: str) -> InputError:
@@ -53,7 +53,7 @@ def read_lines(path: Path, block_bytes: int = BLOCK_BYTES) -> Iterator[pl.Series
     try:
         with _open(path) as file:
             while block := file.read(block_bytes):
-                block += file.readline(limits.LINE_BYTES + 1)
+                block += file.readline(line_bytes + 1)
                 bytes_read += len(block)
                 if bytes_read > limits.UNPACKED_BYTES:
                     raise InputError(f"{name} is larger than the limit of {limits.UNPACKED_BYTES >> 30} GiB")
@@ -63,8 +63,8 @@ def read_lines(path: Path, block_bytes: int = BLOCK_BYTES) -> Iterator[pl.Series
                     block = block.decode(errors="replace").replace("\ufffd", "\0").encode()
                 if (not_text := block.find(b"\0")) >= 0:
                     raise refusal(block.count(b"\n", 0, not_text), "the file is not UTF-8; save it as UTF-8")
-                if len(long := (lines.str.len_bytes() > limits.LINE_BYTES).arg_true()):
-                    raise refusal(long[0], f"the line is longer than the limit of {limits.LINE_BYTES:,} bytes")
+                if len(long := (lines.str.len_bytes() > line_bytes).arg_true()):
+                    raise refusal(long[0], f"the line is longer than the limit of {line_bytes:,} bytes")
                 lines_read += len(lines)
                 yield lines
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:

@@ -1,4 +1,4 @@
-"""The compact parser's settings at each effort, chosen on the dev files of five languages."""
+"""The compact parser's settings at each effort, chosen on the dev files of Maltese and Hungarian."""
 
 from dataclasses import dataclass, replace
 
