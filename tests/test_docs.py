@@ -29,7 +29,9 @@ def readers_folder(monkeypatch):
     def stand_in(library, source, *splits):
         if source.local:
             return source
-        return Source(source.facts, {s: (sample("Maltese", s) if len(splits) > 1 else sample("Italian"),) for s in splits})
+        return Source(
+            source.facts, {s: (sample("Maltese", s) if len(splits) > 1 else sample("Italian"),) for s in splits}
+        )
 
     monkeypatch.setattr(tc.Library, "fetch", stand_in)
     monkeypatch.setattr("typocombine.parsing.compact.settings._TUNED_WORDS", 0.01)

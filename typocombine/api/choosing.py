@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed, require_apart
-from typocombine.api.typology import warn_of_unequal_sizes
+from typocombine.api.view import warn_of_unequal_sizes
 from typocombine.combine import ingredients, merging
 from typocombine.combine.mixing import STRATEGIES
-from typocombine.combine.ranking import DEFAULT_RANKER, RANKERS, SET_SIZE, Filters, Ranking, rank
-from typocombine.errors import InputError, UnknownNameError, choose
-from typocombine.typology.profiler import in_atlas, profile_target
+from typocombine.combine.ranking import DEFAULT_RANKER, SET_SIZE, Filters, Ranking, rank
+from typocombine.errors import InputError, UnknownNameError
+from typocombine.typology.profiler import in_atlas
 from typocombine.typology.selection import expand
 from typocombine.typology.uriel import language_without_treebank
 from typocombine.typology.vectors import Options
@@ -86,11 +86,9 @@ def recommend(
             raise
         facts, method = language, method or _WITHOUT_TEXT
     method = method or DEFAULT_RANKER
-    counts_text = choose("method", method, RANKERS).needs != "language"
     ranking = rank(
         library,
         source or facts,
-        profile_target(library, source) if source and counts_text else None,
         listed(among),
         method=method,
         metric=metric,

@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 from typocombine.api.inputs import Names
-from typocombine.api.typology import REPLICATES, How, view_of
+from typocombine.api.view import REPLICATES, How, view_of
 from typocombine.errors import InputError
 from typocombine.report import typology_figures
 from typocombine.report.chart import Chart

@@ -7,16 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from typocombine import progress
-from typocombine.api.inputs import (
-    Name,
-    Names,
-    Sentences,
-    Treebanks,
-    library_of,
-    listed,
-    require_apart,
-    treebank_of,
-)
+from typocombine.api.inputs import Name, Names, Sentences, Treebanks, library_of, listed, require_apart, treebank_of
 from typocombine.combine.ingredients import cleared, gather
 from typocombine.combine.mixing import STRATEGIES, Mix
 from typocombine.combine.overlap import HeldOut
@@ -120,7 +111,9 @@ def train(
     if output:
         refuse_existing(Path(output), MANIFEST, overwrite)
     if self_training:
-        next(read_lines(Path(self_training), line_bytes=limits.RAW_LINE_BYTES), None)  # a wrong path should not wait for a training
+        next(
+            read_lines(Path(self_training), line_bytes=limits.RAW_LINE_BYTES), None
+        )  # a wrong path should not wait for a training
     source, others = library.resolve(target), []
     if listed(auxiliaries):
         from typocombine.api.choosing import auxiliaries_of  # SciPy is slow to import

@@ -14,7 +14,6 @@ from typocombine.combine.ranking import rank
 from typocombine.combine.transfer import TRANSFER_METHOD, TRANSFER_SOURCES, transfer_mix
 from typocombine.errors import InputError
 from typocombine.storage import atomic_folder
-from typocombine.typology.profiles import count
 from typocombine.ud.lines import plain_name
 from typocombine.ud.sources import is_conllu
 from typocombine.ud.splits import load_splits
@@ -53,9 +52,8 @@ def transfer(
         splits = load_splits(library, source, for_scoring=False)
         splits = replace(splits, train=splits.train.without("head", "deprel", "deps").require_tags())
         chosen = auxiliaries_of(library, sources, source)
-        chosen = chosen or rank(
-            library, source, count(splits.train, source.name), listed(among), method=TRANSFER_METHOD
-        ).best(top)
+        if not chosen:
+            chosen = rank(library, source, listed(among), training_data=splits.train, method=TRANSFER_METHOD).best(top)
         tagged, *teachers = gather(library, source, splits, chosen)
         mix = transfer_mix([teacher.treebank for teacher in teachers])
         lesson = Lesson(mix, recipe, mix.target.take([]), label="Training on tags")
@@ -95,10 +93,7 @@ def project(
         require_apart(output, path, *originals, *files)
     if library_of(treebanks).skip_invalid:
         raise InputError("--skip-invalid would put parallel files out of step; `treebanks check` lists what to mend")
-    target, pairs = (
-        (treebank_of(path) if is_conllu(path) else parallel.read_translation(path)).require_text(),
-        [],
-    )
+    target, pairs = ((treebank_of(path) if is_conllu(path) else parallel.read_translation(path)).require_text(), [])
     for number, name in enumerate(originals):
         source = treebank_of(name, treebanks).require_trees().require_tags().require_universal_relations()
         parallel.require_parallel(source, target)

@@ -11,7 +11,7 @@ import polars as pl
 
 from typocombine.api.choosing import auxiliaries_of
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
-from typocombine.api.typology import REPLICATES, View
+from typocombine.api.view import REPLICATES, View
 from typocombine.combine.ingredients import gather, summary
 from typocombine.combine.mixing import STRATEGIES
 from typocombine.combine.ranking import DEFAULT_RANKER, RANKERS, SET_SIZE, Filters, Ranking, rank
@@ -24,7 +24,6 @@ from typocombine.report.pages import run_page
 from typocombine.report.typology_figures import dendrogram
 from typocombine.storage import atomic_folder, write_document, write_text
 from typocombine.typology.methods import DEFAULT_METHOD, METHODS
-from typocombine.typology.profiles import count
 from typocombine.typology.selection import Selection
 from typocombine.ud.library import SAMPLE, Library
 from typocombine.ud.sources import Source
@@ -72,9 +71,7 @@ def _neighbours(ranking: Ranking, target: Source, train: Treebank) -> Chart:
     method = ranking.method if ranking.method in METHODS else DEFAULT_METHOD
     sources = [target, *ranking.best(_LISTED_CANDIDATES)]
     view = View(
-        Selection(field.library, sources, known=field.profiles.take(rows), texts={0: train}),
-        method,
-        ranking.metric,
+        Selection(field.library, sources, known=field.profiles.take(rows), texts={0: train}), method, ranking.metric
     )
     return dendrogram(
         view.tree(replicates=REPLICATES if field.profiles.size()[rows].sum() < _RESAMPLED_WORDS else 0), view.caption()
@@ -126,15 +123,9 @@ def run(
         for part in (splits.train, splits.dev, splits.test):
             part.require_text().require_trees().require_tags()
         ingredients = gather(library, source, splits, given, mixing) if given else None
-        profile = count(splits.train, source.name)
+        candidates, filters = given or listed(among), Filters(licence)
         ranking = rank(
-            library,
-            source,
-            profile,
-            given or listed(among),
-            method=method,
-            metric=metric,
-            filters=Filters(licence),
+            library, source, candidates, training_data=splits.train, method=method, metric=metric, filters=filters
         )
         ingredients = ingredients or gather(library, source, splits, ranking.best(top), mixing)
         figure = _neighbours(ranking, source, splits.train)

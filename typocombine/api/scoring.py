@@ -76,11 +76,7 @@ def _same_stretch(comparison: Comparison, sentence: int) -> tuple[Treebank, Tree
 
 
 def draw(
-    trees: Sentences,
-    system: "Sentences | None" = None,
-    *,
-    sentences: Sequence[int] = (),
-    treebanks: Treebanks = None,
+    trees: Sentences, system: "Sentences | None" = None, *, sentences: Sequence[int] = (), treebanks: Treebanks = None
 ) -> "Picture":
     """Arc diagrams of some sentences, numbered from 1; the first ten by default. `system`'s errors are marked."""
     from typocombine.report.arcs import arc_diagrams

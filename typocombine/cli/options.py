@@ -13,8 +13,7 @@ from typocombine.errors import InputError
 Keywords = dict[str, Any]
 
 Target = Annotated[
-    str,
-    Argument(help="A language, a treebank's name, a .conllu file or a treebank's folder.", show_default=False),
+    str, Argument(help="A language, a treebank's name, a .conllu file or a treebank's folder.", show_default=False)
 ]
 Sources = Annotated[
     list[str] | None,
@@ -27,16 +26,14 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 With = Annotated[list[str] | None, Option("--with", metavar="A,B", help="Use these auxiliary treebanks.")]
 Among = Annotated[list[str] | None, Option(metavar="A,B", help="Choose only among these treebanks or groups.")]
 Licence = Annotated[
-    str | None,
-    Option("--licence", "--license", help="Only this licence, such as 'CC BY-SA', or 'commercial'."),
+    str | None, Option("--licence", "--license", help="Only this licence, such as 'CC BY-SA', or 'commercial'.")
 ]
 Effort = Annotated[str, Option(help="quick, standard or best.")]
 Seed = Annotated[int, Option(help="A seed repeats a run.")]
 Workers = Annotated[int | None, Option(min=1, help="Trainings side by side. Default: one for each core.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result of this command.")]
 Metric = Annotated[
-    str | None,
-    Option(help="cosine, euclidean, root-cosine or klcpos3. Default: the method's own, mostly cosine."),
+    str | None, Option(help="cosine, euclidean, root-cosine or klcpos3. Default: the method's own, mostly cosine.")
 ]
 METHOD_NAMES = (
     "marsagram-linear, marsagram-all, head-dependent, verb-object, pos-trigrams, spelling, lang2vec-syntax, "

@@ -129,8 +129,7 @@ def parse(
     reading: Keywords,
     path: Annotated[Path, output("A .conllu file. Default: standard output.")] = Path("-"),
     raw: Annotated[
-        bool | None,
-        Option("--raw/--conllu", help="What the input is, whatever its name.", show_default=False),
+        bool | None, Option("--raw/--conllu", help="What the input is, whatever its name.", show_default=False)
     ] = None,
 ) -> None:
     """Parse CoNLL-U or raw text."""
@@ -142,15 +141,13 @@ def score(
     system: Annotated[Path, Argument(help="The system's CoNLL-U file.")],
     reading: Keywords,
     errors: Annotated[
-        bool,
-        Option("--errors", help="Add accuracy by tag, relation and length, and the commonest confusions."),
+        bool, Option("--errors", help="Add accuracy by tag, relation and length, and the commonest confusions.")
     ] = False,
     train: Annotated[
         Path | None, Option(help="The training file or the model, to tell known words from unknown.")
     ] = None,
     baseline: Annotated[
-        Path | None,
-        Option(help="Another system's file: add the gain over it, and what was fixed and broken."),
+        Path | None, Option(help="Another system's file: add the gain over it, and what was fixed and broken.")
     ] = None,
     tags_only: Annotated[bool, Option("--tags-only", help="Accept files without trees.")] = False,
     as_json: Json = False,
@@ -179,8 +176,7 @@ def draw(
     reading: Keywords,
     system: Annotated[Path | None, Argument(help="A system's trees, drawn below with their errors marked.")] = None,
     sentences: Annotated[
-        list[int] | None,
-        Option("--sentence", "-s", help="A sentence's number, from 1. Default: the first ten."),
+        list[int] | None, Option("--sentence", "-s", help="A sentence's number, from 1. Default: the first ten.")
     ] = None,
 ) -> None:
     """Draw trees as arc diagrams."""

@@ -64,8 +64,7 @@ def study(
 
 def correlate(
     scores: Annotated[
-        Path,
-        Argument(help="A CSV with the columns target, auxiliary (empty for the baseline), and LAS or MLAS."),
+        Path, Argument(help="A CSV with the columns target, auxiliary (empty for the baseline), and LAS or MLAS.")
     ],
     library: Keywords,
     folder: Annotated[Path | None, output("A folder for the tables and the report.")] = None,

@@ -105,11 +105,7 @@ class _Bars:
                 bars.TimeRemainingColumn(),
             )
             self._display = bars.Progress(
-                *columns,
-                console=Console(stderr=True),
-                transient=True,
-                redirect_stdout=False,
-                refresh_per_second=4,
+                *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4
             )
             self._display.start()
         if label not in self._tasks:

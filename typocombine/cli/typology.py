@@ -37,12 +37,7 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """Rank the treebanks that could be added to a target."""
-    filters: Keywords = {
-        "among": among or (),
-        "licence": licence,
-        "min_words": min_words,
-        "max_words": max_words,
-    }
+    filters: Keywords = {"among": among or (), "licence": licence, "min_words": min_words, "max_words": max_words}
     table = tc.recommend(
         target,
         method=method,

@@ -18,7 +18,6 @@ FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "ranker.json"
 _DISTANCES = (
     "marsagram-linear/root-cosine",
-    "head-dependent/root-cosine",
     "pos-trigrams/klcpos3",
     "spelling/root-cosine",
 )
@@ -95,10 +94,7 @@ class Ranker:
         rest = scaled - terms.to_numpy() @ weights
         drift, intercept = np.polyfit(size, rest, 1) if np.ptp(size) > 1 else (0, rest.mean())
         return cls(
-            dict(zip(terms.columns, weights.tolist(), strict=True)),
-            float(intercept),
-            float(drift),
-            float(shrinkage),
+            dict(zip(terms.columns, weights.tolist(), strict=True)), float(intercept), float(drift), float(shrinkage)
         )
 
     def scale(self, pairs: pl.DataFrame) -> Array:

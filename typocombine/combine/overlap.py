@@ -30,10 +30,7 @@ def _identities(treebank: Treebank) -> list[pl.Series]:
     ids, files = treebank.metadata("sent_id"), treebank.sentences["file"]
     words = treebank.by_sentence(treebank.words["form"]).list.join(" ")
     return [
-        *map(
-            _letters,
-            (spelled_texts(treebank), words, treebank.metadata(r"(?:text_eng?|text\[eng?\]|english_text)")),
-        ),
+        *map(_letters, (spelled_texts(treebank), words, treebank.metadata(r"(?:text_eng?|text\[eng?\]|english_text)"))),
         "parallel " + treebank.metadata("(?:source_)?parallel_id").str.extract(r"^([^/]+/[^/]+|.+)"),
         *(
             f"{family} " + ids.str.extract(shared).set(~files.str.contains(members), None)

@@ -105,9 +105,7 @@ def align_with_eflomal(source: Treebank, target: Treebank) -> list[Links]:
             files[flag].write_text("".join(treebank.by_sentence(stems).list.join(" ") + "\n"), encoding="utf-8")
         arguments = [part for flag, path in files.items() for part in (f"-{flag}", str(path))]
         done = subprocess.run(
-            [program, *arguments, "--source-prefix", _STEM, "--target-prefix", _STEM],
-            capture_output=True,
-            text=True,
+            [program, *arguments, "--source-prefix", _STEM, "--target-prefix", _STEM], capture_output=True, text=True
         )
         if done.returncode:
             raise TypocombineError(f"eflomal failed: {done.stderr[-400:]}")

@@ -105,10 +105,7 @@ def _vote(versions: Sequence[Sentence]) -> Sentence | None:
     if not whole:
         return None
     tree = list(
-        max(
-            whole,
-            key=lambda version: sum(vote[arc.head] for arc, vote in zip(version, votes, strict=True) if arc),
-        )
+        max(whole, key=lambda version: sum(vote[arc.head] for arc, vote in zip(version, votes, strict=True) if arc))
     )
     for word in list(range(len(tree))) * 2:  # twice, since an arc may fit only once another has moved
         current = tree[word]

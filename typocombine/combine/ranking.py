@@ -14,13 +14,14 @@ from typocombine.errors import InputError, choose
 from typocombine.typology.explain import shared_traits
 from typocombine.typology.methods import DEFAULT_METHOD, METHODS
 from typocombine.typology.metrics import METRICS, distances_from, is_defined
-from typocombine.typology.profiler import STABLE_WORDS, profile_all
-from typocombine.typology.profiles import Profiles, stack
+from typocombine.typology.profiler import STABLE_WORDS, profile_all, profile_target
+from typocombine.typology.profiles import Profiles, count, stack
 from typocombine.typology.selection import Name, expand, thinned
 from typocombine.typology.vectors import Options, Vectors
 from typocombine.ud.catalogue import UNKNOWN, Facts, name_key
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
+from typocombine.ud.treebank import Treebank
 
 LEARNED = "learned"
 SET_SIZE = 5
@@ -50,25 +51,31 @@ class Field:
     """A target and the candidates for it. The target is row 0."""
 
     library: Library
-    target: Facts
-    target_profile: Profiles | None
-    """None for a language that has no treebank."""
+    target: Source | Facts
+    """Only facts, for a language that has no treebank."""
+    training_data: Treebank | None
+    """The target's, where the caller has read and split it already."""
     candidates: Sequence[Source]
-    sentences: int | None = None
+    sentences: int | None
+    pairs_only: bool
 
     @cached_property
     def facts(self) -> list[Facts]:
-        return [self.target, *(source.facts for source in self.candidates)]
+        return [one.facts if isinstance(one, Source) else one for one in (self.target, *self.candidates)]
 
     @cached_property
     def candidate_profiles(self) -> Profiles:
-        return profile_all(self.library, self.candidates)
+        return profile_all(self.library, self.candidates, pairs_only=self.pairs_only)
 
     @cached_property
     def profiles(self) -> Profiles:
-        if self.target_profile is None:
+        if isinstance(self.target, Facts):
             raise InputError(f"{self.target.name} has no treebank, so only lang2vec's methods can describe it")
-        profiles = stack([self.target_profile, self.candidate_profiles])
+        if self.training_data is None:
+            own = profile_target(self.library, self.target, pairs_only=self.pairs_only)
+        else:
+            own = count(self.training_data, self.target.name)
+        profiles = stack([own, self.candidate_profiles])
         return profiles if self.sentences is None else thinned(profiles, self.sentences, seed=1)
 
     @cached_property
@@ -91,11 +98,11 @@ class Ranking:
     """Best first. `row` is each candidate's place in the field."""
     vectors: Vectors
 
-    def best(self, count: int) -> list[Source]:
-        return [self.field.candidates[row - 1] for row in self.table["row"].head(count)]
+    def best(self, top: int) -> list[Source]:
+        return [self.field.candidates[row - 1] for row in self.table["row"].head(top)]
 
-    def described(self, count: int | None) -> pl.DataFrame:
-        table = self.table if count is None else self.table.head(count)
+    def described(self, top: int | None) -> pl.DataFrame:
+        table = self.table if top is None else self.table.head(top)
         shares = pl.Series(shared_traits(self.vectors, table["row"].to_list()), dtype=pl.List(pl.String))
         return table.drop("row").with_columns(shares=shares)
 
@@ -103,9 +110,9 @@ class Ranking:
 def rank(
     library: Library,
     target: Source | Facts,
-    target_profile: Profiles | None,
     among: Sequence[Name | Source] = (),
     *,
+    training_data: Treebank | None = None,
     method: str = DEFAULT_RANKER,
     metric: str | None = None,
     options: Options = Options(),  # noqa: B008 (frozen)
@@ -126,7 +133,8 @@ def rank(
     ]
     if not offered:
         raise InputError(f"there is no other treebank with text to rank for {facts.name}")
-    field = Field(library, facts, target_profile, [candidate for candidate, _ in offered], sentences)
+    pairs_only = describing is METHODS[DEFAULT_METHOD] and options == Options() and sentences is None
+    field = Field(library, target, training_data, [candidate for candidate, _ in offered], sentences, pairs_only)
     vectors, profiles = describing.vectors(field, options), field.candidate_profiles
     small = profiles.size() < STABLE_WORDS
     by_name = np.array([named for _, named in offered])

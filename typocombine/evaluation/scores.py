@@ -149,10 +149,7 @@ class Comparison:
         all_words = per_sentence(*starts)
         content_words = per_sentence(*(at[kept] for at, kept in zip(starts, self._in(_CONTENT), strict=True)))
         sentence_of = self.gold.sentence_of[self.matched[0]]
-        counts = [
-            spans(gold.token_bounds, system.token_bounds),
-            spans(gold.sentence_bounds, system.sentence_bounds),
-        ]
+        counts = [spans(gold.token_bounds, system.token_bounds), spans(gold.sentence_bounds, system.sentence_bounds)]
         for metric in METRICS[2:]:
             totals = content_words if metric in ("CLAS", "MLAS", "BLEX") else all_words
             counts.append(

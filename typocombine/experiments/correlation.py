@@ -52,12 +52,7 @@ class Correlation:
         weights = pairs[groups] * np.isfinite(drawn)
         resampled = np.nansum(drawn * weights, axis=1) / np.where(weights.any(axis=1), weights.sum(axis=1), np.nan)
         permuted = np.average([part.permuted for part in parts], axis=0, weights=pairs)
-        return cls(
-            int(pairs.sum()),
-            float(np.average([part.r for part in parts], weights=pairs)),
-            resampled,
-            permuted,
-        )
+        return cls(int(pairs.sum()), float(np.average([part.r for part in parts], weights=pairs)), resampled, permuted)
 
     @property
     def summary(self) -> tuple[int, float, float, float, float]:

@@ -78,10 +78,7 @@ def read_design(path: Path) -> Design:
             unknown = problem["type"] == "extra_forbidden"
             causes.setdefault(key, mistake(key, unknown_name("key", key, Design.model_fields) if unknown else cause))
         raise InputError("\n".join(causes.values())) from None
-    for key, check in (
-        ("strategies", lambda name: choose("strategy", name, STRATEGIES)),
-        ("parsers", backend),
-    ):
+    for key, check in (("strategies", lambda name: choose("strategy", name, STRATEGIES)), ("parsers", backend)):
         try:
             for name in getattr(design, key):
                 check(name)

@@ -23,7 +23,7 @@ from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 from typocombine.ud.splits import Splits, folds, load_splits
 from typocombine.ud.tagsets import lexicon_of, read_lexicon
-from typocombine.ud.treebank import Treebank, concat
+from typocombine.ud.treebank import Treebank
 
 log = logging.getLogger(__name__)
 BASELINE, EVERYTHING = "none", "everything"
@@ -75,8 +75,9 @@ def _cut(treebank: Treebank, size: int | str, unit: str) -> Treebank:
 def _lexicon(design: Design, splits: Splits, train: Treebank) -> pl.DataFrame | None:
     if design.lexicon != OTHER_SENTENCES:
         return read_lexicon(Path(design.lexicon)) if design.lexicon else None
-    # Never the test fold, and not the training sentences either: a tagger would learn to trust it blindly.
-    others = concat([HeldOut(train).remove_from(splits.train), splits.dev])
+    # Not the training sentences themselves: a tagger would learn to trust the lexicon blindly.
+    if not len(others := HeldOut(train).remove_from(splits.train)):
+        raise InputError(f'lexicon = "{OTHER_SENTENCES}" needs target_sizes that leave some sentences over')
     return lexicon_of(others.words.select("form", tag="upos"))
 
 
@@ -109,11 +110,7 @@ class _Planner:
             found = [cleared(self.grid.sources[n].facts, self.read(self.grid.sources[n]), held_out) for n in names]
             own = cleared(target.facts, splits.train, held_out)
             if removed := sum(ingredient.removed for ingredient in (own, *found)):
-                log.info(
-                    "%s: removed %d copies or translations of its dev and test sentences",
-                    target.name,
-                    removed,
-                )
+                log.info("%s: removed %d copies or translations of its dev and test sentences", target.name, removed)
             auxiliaries = {ingredient.facts.name: ingredient.treebank for ingredient in found}
             for cell, trial in self._trials(
                 target.name, fold, replace(splits, train=own.treebank), choices, auxiliaries
@@ -121,12 +118,7 @@ class _Planner:
                 self.grid.trials[cell] = trial
 
     def _trials(
-        self,
-        target: str,
-        fold: int,
-        splits: Splits,
-        choices: list[list[str]],
-        auxiliaries: dict[str, Treebank],
+        self, target: str, fold: int, splits: Splits, choices: list[list[str]], auxiliaries: dict[str, Treebank]
     ) -> Iterator[tuple[Cell, Trial]]:
         design = self.design
         mixes = [("+".join(names), "single" if len(names) == 1 else "set", names) for names in choices]

@@ -45,10 +45,7 @@ def _converse(process: "subprocess.Popen[bytes]", call: object, events: SimpleQu
             events.put((process, *message))
     except Exception:
         process.kill()
-        message = (
-            "result",
-            TypocombineError(f"its process died (status {process.wait()}); is memory short?"),
-        )
+        message = ("result", TypocombineError(f"its process died (status {process.wait()}); is memory short?"))
     events.put((process, *message))
 
 

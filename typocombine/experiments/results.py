@@ -87,9 +87,7 @@ def results_table(library: Library, grid: Grid, store: Store) -> pl.DataFrame:
         f"{split}gain_{metric}": f"{split}{metric}" for split in ("", "dev_") for metric in ("UPOS", "LAS", "MLAS")
     }
     runs = with_gains(
-        _runs(grid, store),
-        ["target", "size", "parser", "fold", "seed"],
-        scores | {c: c for c in LENGTH_COLUMNS},
+        _runs(grid, store), ["target", "size", "parser", "fold", "seed"], scores | {c: c for c in LENGTH_COLUMNS}
     )
     pairs = []
     for (target, size), train in grid.training_data.items():
@@ -99,9 +97,6 @@ def results_table(library: Library, grid: Grid, store: Store) -> pl.DataFrame:
             pairs.append(table.with_columns(target=pl.lit(target), size=pl.lit(size)))
     if pairs:
         runs = runs.join(
-            pl.concat(pairs, how="diagonal"),
-            on=["target", "size", "auxiliary"],
-            how="left",
-            maintain_order="left",
+            pl.concat(pairs, how="diagonal"), on=["target", "size", "auxiliary"], how="left", maintain_order="left"
         )
     return runs.with_columns(pl.col(pl.Float64).round(5), format_version=FORMAT_VERSION)

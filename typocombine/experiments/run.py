@@ -116,10 +116,7 @@ def experiment(
 ) -> Experiment:
     """The first recipe's models go to `models/baseline` and `models/combined`. It is the first, not the best."""
     target, *auxiliaries = (ingredient.treebank for ingredient in ingredients)
-    mixes = {
-        "combined": Mix(target, tuple(auxiliaries), strategy),
-        "baseline": Mix(target),
-    }  # the longer first
+    mixes = {"combined": Mix(target, tuple(auxiliaries), strategy), "baseline": Mix(target)}  # the longer first
     trials = {
         (system, recipe): Trial(
             Lesson(mix, recipe, splits.dev, lexicon, label=f"Training {system}, seed {recipe.seed}"),

@@ -18,18 +18,7 @@ from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 
 _SCORES = {"las": "LAS", "mlas": "MLAS", "gain_las": "gain_LAS", "gain_mlas": "gain_MLAS"}
-_TEXT_COLUMNS = (
-    "target",
-    "size",
-    "parser",
-    "auxiliary",
-    "kind",
-    "strategy",
-    "budget",
-    "language",
-    "run",
-    "version",
-)
+_TEXT_COLUMNS = ("target", "size", "parser", "auxiliary", "kind", "strategy", "budget", "language", "run", "version")
 _NO_AUXILIARY = ("", "-", "none", "baseline", "alone")
 
 

@@ -36,11 +36,7 @@ class Store:
             return None
         dev, test = (Scores(np.array(stored[split])) for split in ("dev", "test"))
         return Outcome(
-            stored["signature"],
-            dev,
-            test,
-            [Checkpoint(**point) for point in stored["curve"]],
-            stored["seconds"],
+            stored["signature"], dev, test, [Checkpoint(**point) for point in stored["curve"]], stored["seconds"]
         )
 
     def put(self, outcome: Outcome) -> None:

@@ -40,10 +40,7 @@ class Trial:
 
     @property
     def lessons(self) -> list[Lesson]:
-        return [
-            self.lesson,
-            *([student_lesson(self.lesson, self.self_training)] if self.self_training else []),
-        ]
+        return [self.lesson, *([student_lesson(self.lesson, self.self_training)] if self.self_training else [])]
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,15 +84,7 @@ class Families:
 
     def add_legend(self, chart: Chart) -> None:
         handles = [
-            Line2D(
-                [],
-                [],
-                color=colour,
-                marker=marker,
-                linestyle="",
-                markersize=5,
-                label=family or "family unknown",
-            )
+            Line2D([], [], color=colour, marker=marker, linestyle="", markersize=5, label=family or "family unknown")
             for family, (colour, marker) in self._looks.items()
         ]
         columns = min(int(chart.get_figwidth() / 1.6), len(handles))

@@ -27,10 +27,7 @@ def _render(template: str, **content: object) -> str:
         return Markup(figure._repr_svg_())
 
     environment = Environment(
-        loader=PackageLoader("typocombine.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
+        loader=PackageLoader("typocombine.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters |= {
         "readable": readable,

@@ -94,13 +94,7 @@ def gain_heatmap(means: pl.DataFrame, gain: str) -> Chart:
         axes.text(column, row, f"{values[row, column]:+.1f}", ha="center", va="center", fontsize=6.5, color=shade)
     axes.xaxis.tick_top()
     axes.set_xticks(
-        range(len(columns)),
-        columns,
-        rotation=45,
-        ha="left",
-        rotation_mode="anchor",
-        fontsize=8,
-        parse_math=False,
+        range(len(columns)), columns, rotation=45, ha="left", rotation_mode="anchor", fontsize=8, parse_math=False
     )
     axes.set_yticks(range(len(rows)), [short(name)[:50] for name in rows], fontsize=8, parse_math=False)
     return chart

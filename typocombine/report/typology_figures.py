@@ -153,11 +153,7 @@ def heatmap(tree: Tree, distances: Array, caption: str) -> Chart:
     cells.yaxis.tick_right()
     for axis, turn in ((cells.xaxis, 90), (cells.yaxis, 0)):
         axis.set_ticks(
-            range(len(order)),
-            [tree.labels[leaf] for leaf in order],
-            fontsize=size,
-            rotation=turn,
-            parse_math=False,
+            range(len(order)), [tree.labels[leaf] for leaf in order], fontsize=size, rotation=turn, parse_math=False
         )
         for label, leaf in zip(axis.get_ticklabels(), order, strict=True):
             label.set_color(families.look(tree.families[leaf])[0])
@@ -165,10 +161,7 @@ def heatmap(tree: Tree, distances: Array, caption: str) -> Chart:
         colour, marker = families.look(tree.families[leaf])
         branches.plot(0, position, marker, color=colour, markersize=3, clip_on=False)
     chart.colorbar(
-        image,
-        chart.add_axes((0, 0.8 / height, 1.1 / width, 0.12 / height)),
-        orientation="horizontal",
-        label="distance",
+        image, chart.add_axes((0, 0.8 / height, 1.1 / width, 0.12 / height)), orientation="horizontal", label="distance"
     )
     cells.set_title(caption, fontsize=9, loc="left")
     families.add_legend(chart)

@@ -2,13 +2,14 @@
 
 import csv
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from io import StringIO
 from pathlib import Path
 
 from typocombine import progress
 from typocombine.storage import atomic_folder, read_text, write_text
+from typocombine.typology.patterns import PatternCounter
 from typocombine.typology.profiles import Profiles, count, load_profiles, stack
 from typocombine.ud.catalogue import RELEASE, released_files
 from typocombine.ud.library import Library
@@ -19,7 +20,7 @@ ATLAS_SETTING = "TYPOCOMBINE_ATLAS"
 RELEASE_FILE = "RELEASE"
 """In a treebank's folder, names the release of a treebank that is not of the same one as the rest."""
 SHIPPED = Path(__file__).parent / "atlas_data"
-_COUNTS, _ORIGINS = "counts.npz", "origins.tsv"
+_RULES, _PAIRS, _ORIGINS = "rules.npz", "pairs.npz", "origins.tsv"
 
 
 def as_target(name: str) -> str:
@@ -38,8 +39,13 @@ class Atlas:
         return {row["treebank"]: row for row in rows}
 
     @cached_property
+    def pairs(self) -> Profiles:
+        """The profiles with their rules cut into pairs, which is all that the default ranking reads."""
+        return load_profiles(self.folder / _PAIRS)
+
+    @cached_property
     def profiles(self) -> Profiles:
-        return load_profiles(self.folder / _COUNTS)
+        return replace(load_profiles(self.folder / _RULES), tallies=self.pairs.tallies)
 
 
 @cache
@@ -81,7 +87,10 @@ def build_atlas(library: Library, folder: Path, label: str | None, overwrite: bo
             origins.append(_origin(source, release, rows[-1]))
             if source.main_split != "train" and len(treebank) > 2:
                 rows.append(count(training_part(treebank, source.main_split), as_target(source.name)))
-        stack(rows).deduplicated().save(scratch / _COUNTS, compressed=True)
+        whole = stack(rows).deduplicated()
+        pairs, counts = PatternCounter(whole.rules.without_subtypes()).as_pairs(whole.rule_counts)
+        replace(whole, rules=pairs, rule_counts=counts).save(scratch / _PAIRS, compressed=True)
+        replace(whole, tallies=whole.tallies[:, :0]).save(scratch / _RULES, compressed=True)
         lines = ["\t".join(origins[0]), *("\t".join(map(str, origin.values())) for origin in origins)]
         write_text(scratch / _ORIGINS, "\n".join(lines) + "\n")
     return Atlas(folder)

@@ -83,11 +83,7 @@ def _spelling(subjects: Subjects, options: Options) -> Vectors:
 def _genealogy(subjects: Subjects, options: Options) -> Vectors:
     """One feature each for the family, the genus and the language. What is unknown is shared with none."""
     lineages = [
-        (
-            facts.family or facts.name,
-            facts.genus or facts.language or facts.name,
-            facts.language or facts.name,
-        )
+        (facts.family or facts.name, facts.genus or facts.language or facts.name, facts.language or facts.name)
         for facts in subjects.facts
     ]
     columns, groups = factorize(pl.Series([" > ".join(lineage[:n]) for lineage in lineages for n in (1, 2, 3)]))

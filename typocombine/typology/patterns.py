@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from typocombine.arrays import Array, ranges
+from typocombine.arrays import Array, offsets, ranges
 from typocombine.typology.rules import Rules
 from typocombine.ud.inventory import TAGS
 
@@ -85,35 +85,30 @@ class PatternCounter:
         return np.asarray((KINDS.index(kind) * len(TAGS) * symbols + items) * symbols + second)
 
     def _held(self, members: Array, keys: Array) -> Counts:
-        """Rules by patterns, given the (ascending) members at which each pattern is found."""
+        """Rules by patterns, given the ascending members at which each pattern is found."""
         unique, columns = _compact(keys)
-        rows = np.searchsorted(members, self.rules.offsets)
+        rows = offsets(np.bincount(members, minlength=len(self.rules.members)))[self.rules.offsets]
         held = (np.ones(len(keys), dtype=np.int64), columns, rows)
         return Counts(sparse.csr_array(held, shape=(len(self.rules), len(unique))), unique)
 
     @cached_property
-    def _occurrences(self) -> tuple[Array, Array]:
-        """Whether each member is the first of its symbol in its rule, and whether it is the last."""
-        key = self.rules.rule_of * len(self.rules.symbols) + self.rules.members
-        order = np.argsort(key, kind="stable")
-        changes = np.diff(key[order], prepend=-1, append=-1) != 0
-        first, last = np.empty((2, len(key)), dtype=bool)
-        first[order], last[order] = changes[:-1], changes[1:]
-        return first, last
-
-    @cached_property
-    def _pairs(self) -> tuple[Array, Array]:
+    def _pairs(self) -> tuple[Array, Array, Array, Array]:
+        """The two members of every pair within a rule; whether each member is its symbol's first, and its last."""
+        members = self.rules.members.astype(np.int32)
         left, right = _later_pairs(self.rules.offsets[1:][self.rules.rule_of])
-        differ = self.rules.members[left] != self.rules.members[right]
-        return left[differ], right[differ]
+        alike = np.flatnonzero(members[left] == members[right])
+        first, last = np.ones((2, len(members)), dtype=bool)
+        first[right[alike]] = last[left[alike]] = False
+        right[alike] = left[alike]  # marks a pair of one symbol, which is in no pattern
+        return left, right, first, last
 
     @cached_property
     def _precede(self) -> Counts:
         # Some A stands before some B just when the first A stands before the last B.
-        (left, right), (first, last) = self._pairs, self._occurrences
-        once = first[left] & last[right]
+        left, right, first, last = self._pairs
+        once = first[left] & last[right] & (left != right)
         left, right = left[once], right[once]
-        return self._held(left, self._keys("precede", self._items[left], self.rules.members[right]))
+        return self._held(left, self._keys("precede", self._items)[left] + self.rules.members[right])
 
     @cached_property
     def _sides(self) -> Counts:
@@ -126,21 +121,23 @@ class PatternCounter:
     @cached_property
     def _presence(self) -> tuple[Counts, Counts, Counts]:
         """Which rules hold an item, hold it twice, and hold it beside a later symbol."""
-        (left, right), (first, last), members = self._pairs, self._occurrences, self.rules.members
+        (left, right, first, last), members = self._pairs, self.rules.members
         counted = first & (members > 0)
         once, twice = np.flatnonzero(counted), np.flatnonzero(counted & ~last)
-        both = counted[left] & counted[right]
+        both = counted[left] & counted[right] & (left != right)
         left, right = left[both], right[both]
         lower = np.minimum(self._items[left], self._items[right])
         pairs = lower * len(self.rules.symbols) + np.maximum(members[left], members[right])
-        return (
-            self._held(once, self._items[once]),
-            self._held(twice, self._items[twice]),
-            self._held(left, pairs),
-        )
+        return (self._held(once, self._items[once]), self._held(twice, self._items[twice]), self._held(left, pairs))
 
     def precede(self, rule_counts: sparse.csr_array) -> Counts:
         return Counts(rule_counts @ self._precede.matrix, self._precede.keys)
+
+    def as_pairs(self, rule_counts: sparse.csr_array) -> tuple[Rules, sparse.csr_array]:
+        """Each precede pattern as a rule of two members. These have the same precede counts, and no others."""
+        counts = self.precede(rule_counts)
+        _, heads, *members = np.unravel_index(counts.keys, self._shape)
+        return Rules(self.rules.symbols, heads, np.full(len(heads), 2), np.column_stack(members).ravel()), counts.matrix
 
     def sides(self, rule_counts: sparse.csr_array, keep: Callable[[Pattern], bool] | None = None) -> Counts:
         matrix, keys = rule_counts @ self._sides.matrix, self._sides.keys
@@ -154,10 +151,7 @@ class PatternCounter:
         held, doubled, paired = (Counts(rule_counts @ part.matrix, part.keys) for part in self._presence)
         precede = self.precede(rule_counts)
         found = [
-            [
-                _row(precede, row),
-                *self._constraints(_row(held, row), _row(doubled, row)[0], _row(paired, row)),
-            ]
+            [_row(precede, row), *self._constraints(_row(held, row), _row(doubled, row)[0], _row(paired, row))]
             for row in range(rule_counts.shape[0])
         ]
         sizes = [sum(len(keys) for keys, _ in parts) for parts in found]

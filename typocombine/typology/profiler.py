@@ -45,11 +45,16 @@ def _from_text(library: Library, source: Source) -> Profiles:
     return profile
 
 
-def profile_all(library: Library, sources: Sequence[Source], *, use_atlas: bool = True) -> Profiles:
-    """One row for each source, in order, from its main split."""
+def profile_all(
+    library: Library, sources: Sequence[Source], *, use_atlas: bool = True, pairs_only: bool = False
+) -> Profiles:
+    """One row for each source, in order, from its main split.
+
+    `pairs_only` is far quicker from the atlas, for a caller that counts only precede patterns, with default options.
+    """
     listed = [row for row, source in enumerate(sources) if use_atlas and in_atlas(source)]
     counted = sorted(set(range(len(sources))) - set(listed))
-    parts = [_from_atlas([sources[row].name for row in listed])] if listed else []
+    parts = [_from_atlas([sources[row].name for row in listed], pairs_only)] if listed else []
     pool = ThreadPoolExecutor(min(pl.thread_pool_size(), _MAX_THREADS))
     try:
         results = pool.map(lambda row: _from_text(library, sources[row]), counted)
@@ -60,16 +65,16 @@ def profile_all(library: Library, sources: Sequence[Source], *, use_atlas: bool 
     return profiles.take(np.argsort(listed + counted).tolist()) if listed and counted else profiles
 
 
-def _from_atlas(names: list[str]) -> Profiles:
-    profiles = current_atlas().profiles
+def _from_atlas(names: list[str], pairs_only: bool) -> Profiles:
+    profiles = current_atlas().pairs if pairs_only else current_atlas().profiles
     return profiles.take([profiles.names.index(name) for name in names])
 
 
-def profile_target(library: Library, source: Source) -> Profiles:
+def profile_target(library: Library, source: Source, *, pairs_only: bool = False) -> Profiles:
     """A target is profiled from what it trains on, never from what it is tested on."""
     if in_atlas(source) and library.release == RELEASE:
         name = as_target(source.name)
-        profile = _from_atlas([name if name in current_atlas().profiles.names else source.name])
+        profile = _from_atlas([name if name in current_atlas().pairs.names else source.name], pairs_only)
         return replace(profile, names=(source.name,))
     source = library.fetch(source, source.main_split)
     if source.main_split == "train":

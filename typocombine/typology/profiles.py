@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +28,7 @@ TRIGRAMS = len(TRIGRAM_TAGS) ** 3
 SPELLING_BUCKETS = 8192
 _SPELLING_WORDS = 2000  # sampled from each block: enough to tell scripts and orthographies apart
 _SIZES = ("sentences", "words", "punctuation", "words_in_trees", "blank_forms")
-_WIDTHS = {
-    "sizes": len(_SIZES),
-    "trigrams": TRIGRAMS,
-    "trigrams_no_punct": TRIGRAMS,
-    "spelling": SPELLING_BUCKETS,
-}
+_WIDTHS = {"sizes": len(_SIZES), "trigrams": TRIGRAMS, "trigrams_no_punct": TRIGRAMS, "spelling": SPELLING_BUCKETS}
 _STARTS = dict(zip(_WIDTHS, offsets(np.array(list(_WIDTHS.values()))).tolist(), strict=False))
 
 
@@ -50,8 +46,12 @@ class Profiles:
     def tally(self, kind: str) -> sparse.csr_array:
         return self.tallies[:, _STARTS[kind] : _STARTS[kind] + _WIDTHS[kind]]
 
+    @cached_property
+    def _sizes(self) -> Array:
+        return np.asarray(self.tally("sizes").toarray())
+
     def size(self, kind: str = "words") -> Array:
-        return np.asarray(self.tally("sizes").toarray()[:, _SIZES.index(kind)])
+        return self._sizes[:, _SIZES.index(kind)]
 
     def take(self, rows: Sequence[int]) -> "Profiles":
         counts = self.rule_counts[rows]
@@ -81,11 +81,7 @@ class Profiles:
             matrix = matrix.sorted_indices()
             # Steps between columns are small numbers, which pack far better than the columns.
             steps = np.diff(matrix.indices, prepend=0)
-            arrays |= {
-                f"{name}_rows": np.diff(matrix.indptr),
-                f"{name}_steps": steps,
-                f"{name}_counts": matrix.data,
-            }
+            arrays |= {f"{name}_rows": np.diff(matrix.indptr), f"{name}_steps": steps, f"{name}_counts": matrix.data}
         narrow = {key: a.astype(np.min_scalar_type(-int(abs(a).max(initial=0)) - 1)) for key, a in arrays.items()}
         labels: dict[str, Any] = {
             "format_version": np.array(FORMAT_VERSION),
@@ -125,10 +121,16 @@ def incidence(rows: Array, columns: Array, shape: tuple[int, int] | None = None)
 def stack(many: Sequence[Profiles]) -> Profiles:
     if len(many) == 1:
         return many[0]
+    # Side by side and one below the other, without the copies that scipy's block_diag would make.
+    starts, counts = offsets(np.array([len(profiles.rules) for profiles in many])), [p.rule_counts for p in many]
+    shifted = [
+        sparse.csr_array((part.data, part.indices + start, part.indptr), (part.shape[0], starts[-1]))
+        for part, start in zip(counts, starts, strict=False)
+    ]
     return Profiles(
         tuple(name for profiles in many for name in profiles.names),
         concat_rules([profiles.rules for profiles in many]),
-        sparse.block_diag([profiles.rule_counts for profiles in many], format="csr"),
+        sparse.vstack(shifted, format="csr"),
         sparse.vstack([profiles.tallies for profiles in many], format="csr"),
     )
 
@@ -163,11 +165,7 @@ def count(treebank: Treebank, name: str, *, by_sentence: bool = False) -> Profil
     tags, sentence_of, everything = treebank.tags, treebank.sentence_of, np.arange(treebank.size)
     is_punctuation = tags == TAGS.index("PUNCT")
     is_blank = (treebank.words["form"] == "_").to_numpy()
-    counted = [
-        treebank.offsets[:-1],
-        everything,
-        *map(np.flatnonzero, (is_punctuation, treebank.heads >= 0, is_blank)),
-    ]
+    counted = [treebank.offsets[:-1], everything, *map(np.flatnonzero, (is_punctuation, treebank.heads >= 0, is_blank))]
     content = everything[~is_punctuation]
     buckets, spelled = _spelling(treebank)
     events = [  # each a column, and the word that counts towards it
@@ -186,10 +184,7 @@ def count(treebank: Treebank, name: str, *, by_sentence: bool = False) -> Profil
     rules, position = every_rule.distinct()
     columns, words = (np.concatenate(part) for part in zip(*events, strict=True))
     return Profiles(
-        (name,) * rows,
-        rules,
-        tally(position, heads, len(rules)),
-        tally(columns, words, sum(_WIDTHS.values())),
+        (name,) * rows, rules, tally(position, heads, len(rules)), tally(columns, words, sum(_WIDTHS.values()))
     )
 
 

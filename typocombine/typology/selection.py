@@ -32,11 +32,7 @@ def _set_of(pud: str, others: str = "") -> list[str]:
     return sorted([f"UD_{language}-PUD" for language in pud.split()] + [f"UD_{name}" for name in others.split()])
 
 
-NAMED_SETS = {
-    "pud": _set_of(_PUD),
-    "eu": _set_of(_EU_PUD, _EU_OTHERS),
-    "reference": _set_of(_PUD, _EU_OTHERS),
-}
+NAMED_SETS = {"pud": _set_of(_PUD), "eu": _set_of(_EU_PUD, _EU_OTHERS), "reference": _set_of(_PUD, _EU_OTHERS)}
 Name = str | Path
 
 
@@ -68,11 +64,7 @@ def _expand(library: Library, name: Name, whole_languages: bool, for_profiles: b
 
 
 def expand(
-    library: Library,
-    names: Sequence[Name | Source],
-    *,
-    whole_languages: bool = False,
-    for_profiles: bool = True,
+    library: Library, names: Sequence[Name | Source], *, whole_languages: bool = False, for_profiles: bool = True
 ) -> tuple[list[Source], Array]:
     """The treebanks of names, paths, families, genera and named sets, and which were asked for by name."""
     found: dict[object, tuple[Source, bool]] = {}

@@ -54,10 +54,5 @@ def examine(path: Path) -> Health:
     repeated = pl.concat(ids).drop_nulls().filter(~pl.col("sent_id").is_first_distinct()).head(_MOST_PROBLEMS)
     remarks += [Problem(name, line, f"the sent_id {value!r} was used before") for value, line in repeated.iter_rows()]
     return Health(
-        name,
-        sentences,
-        words,
-        [column for column in ANNOTATION if column in filled],
-        problems,
-        sorted(remarks),
+        name, sentences, words, [column for column in ANNOTATION if column in filled], problems, sorted(remarks)
     )

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from typocombine.errors import InputError
@@ -32,10 +33,10 @@ class Source:
         """What a treebank is profiled from and lends to others: never test, unless there is nothing else."""
         return next(split for split in SPLITS if split in self.files)
 
-    @property
+    @cached_property
     def identity(self) -> tuple[Path, ...]:
         """The same for two sources that read the same files, by whatever name."""
-        return tuple(path.resolve() for path in self.files[self.main_split])
+        return tuple(path.resolve() if self.local else path for path in self.files[self.main_split])
 
     @property
     def size_rank(self) -> tuple[bool, bool, int]:

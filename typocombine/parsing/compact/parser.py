@@ -91,13 +91,7 @@ class CompactParser:
             lexicon = lexicon_of(lexicon.explode("tags").select(pl.col("form").str.to_lowercase(), tag="tags"))
         vocabulary = learn_vocabulary(_forms(mix.treebank, reads), lexicon)
         parser = cls(
-            settings.shape,
-            reads,
-            names,
-            roots.tail(1).to_list(),
-            len(mix.auxiliaries) + 1,
-            vocabulary,
-            lexicon,
+            settings.shape, reads, names, roots.tail(1).to_list(), len(mix.auxiliaries) + 1, vocabulary, lexicon
         )
         trainer = Trainer(mix, to_bags(_forms(mix.treebank, reads), vocabulary, lexicon), parser.labels, settings)
         dev = lesson.dev.sample(0, words=_CURVE_WORDS) if lesson.draws_curve and len(lesson.dev) else None

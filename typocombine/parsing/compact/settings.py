@@ -52,7 +52,7 @@ _STANDARD = Settings(
     matrix_decay=0.002,
 )
 _EFFORTS = {
-    "quick": Settings(Shape(embedding=64, hidden=64, layers=2, scorer=40), passes=10),
+    "quick": Settings(Shape(embedding=64, hidden=64, layers=2, scorer=40), passes=9),
     "standard": _STANDARD,
     "best": replace(_STANDARD, members=4),
 }

@@ -89,11 +89,7 @@ def _sizes(part: str, settings: Settings, steps: int, words_per_sentence: float)
     }
     if part == "tagger":
         sentences = max(round(settings.batch_words / words_per_sentence), 1)
-        return options | {
-            "batch_size": sentences,
-            "composite_deep_biaff_hidden_dim": 32,
-            "fix_eval_interval": True,
-        }
+        return options | {"batch_size": sentences, "composite_deep_biaff_hidden_dim": 32, "fix_eval_interval": True}
     return options | {
         "batch_size": settings.batch_words,
         "beta2": 0.95,

@@ -106,8 +106,7 @@ class Tokenizer:
             found = self._cut(text)
             lengths = np.diff(np.flatnonzero(found["closes"].to_numpy()) + 1, prepend=0)
             lines = first_line + np.searchsorted(
-                np.flatnonzero(np.frombuffer(text.string.encode("utf-32-le"), "<u4") == 10),
-                found["start"].to_numpy(),
+                np.flatnonzero(np.frombuffer(text.string.encode("utf-32-le"), "<u4") == 10), found["start"].to_numpy()
             )
             for sentence in np.flatnonzero(lengths > limits.SENTENCE_WORDS):
                 raise InputError(
@@ -128,14 +127,7 @@ class Tokenizer:
                 )
 
     def _treebank(
-        self,
-        text: Text,
-        found: pl.DataFrame,
-        rest: int,
-        lengths: Array,
-        lines: Array,
-        name: str,
-        first_id: int,
+        self, text: Text, found: pl.DataFrame, rest: int, lengths: Array, lines: Array, name: str, first_id: int
     ) -> Treebank:
         starts, ends = found["start"].to_numpy(), found["end"].to_numpy()
         forms, gaps = text.pieces(starts, ends), text.pieces(ends, np.append(starts[1:], rest))
@@ -156,12 +148,7 @@ class Tokenizer:
 
         after = offsets(sizes)[rows] - treebank.offsets[sentence_of[rows]]
         spans = pl.DataFrame(
-            {
-                "form": forms.gather(rows),
-                "misc": misc.gather(rows),
-                "sentence": sentence_of[rows],
-                "after": after,
-            }
+            {"form": forms.gather(rows), "misc": misc.gather(rows), "sentence": sentence_of[rows], "after": after}
         )
         spans = spans.with_columns(
             *(pl.lit("_").alias(column) for column in COLUMNS[2:-1]),
@@ -190,8 +177,7 @@ class Tokenizer:
     def load(cls, folder: Path) -> Self:
         config = json.loads((folder / _CONFIG).read_text(encoding="utf-8"))
         return cls(
-            **config | {"expander": Expander(**config["expander"])},
-            arrays=load((folder / _WEIGHTS).read_bytes()),
+            **config | {"expander": Expander(**config["expander"])}, arrays=load((folder / _WEIGHTS).read_bytes())
         )
 
 
