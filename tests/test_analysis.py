@@ -125,9 +125,10 @@ def test_a_users_own_scores_are_correlated(text):
         (SCORES.replace("78.25", "good"), "line 3: 'good' is not a score"),
         (SCORES.replace("es_pud", "spansh"), "line 4: unknown language"),
         (SCORES.replace("mt,,76.5\n", ""), "no row with an empty auxiliary"),
+        (SCORES.replace("mt,,76.5", "mt,,NA"), "no row with an empty auxiliary and a score"),
         (SCORES.replace("target", "t"), "no header row"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_faults_in_a_score_table(cli, text, message):
     assert message in cli("correlate", saved("scores.csv", text), status=2).err

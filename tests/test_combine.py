@@ -128,3 +128,13 @@ def test_every_pass_holds_all_of_the_target_and_the_last_nothing_else():
     assert words[1] == pytest.approx(words[2], abs=20)  # though the Turkish treebank has fewer
     plain = Mix(target, tuple(auxiliaries), STRATEGIES["concatenate"]).schedule(3, np.random.default_rng(0))
     assert [chosen.tolist() for chosen in plain] == [list(range(156))] * 3
+
+
+def test_a_file_without_trees_in_the_folder_is_passed_over_unless_named():
+    for language in ("Irish", "Italian", "Turkish"):
+        saved(f"mine/{language}.conllu", sample(language).read_text())
+    tc.write(tc.read(sample("English")).without("head", "deprel"), "mine/tagged.conllu")
+    assert set(tc.recommend("Irish", treebanks="mine")["treebank"]) == {"Italian", "Turkish"}
+    assert tc.distances(treebanks="mine").height == 3
+    with pytest.raises(tc.InputError, match="no trees"):
+        tc.distances("Irish,tagged", treebanks="mine")

@@ -109,7 +109,7 @@ def test_each_sentence_is_tested_in_one_fold():
     [
         ("map.tsv", "N\tNOUN\nV\tVERB\n"),
         ("map.txt", "# mine\nN noun\n\nV verb"),
-        ("map.csv", '\ufeffTag;UPOS\r\n"N";"NOUN"\r\nV;VERB\r\n;\r\n'),
+        ("map.csv", '\ufeffMy tags;\r\nTag;UPOS\r\n"N";"NOUN"\r\nV;VERB\r\n;\r\n'),
     ],
 )
 def test_own_tags_join_in_through_a_map(cli, name, table):

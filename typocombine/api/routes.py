@@ -93,7 +93,7 @@ def project(
         require_apart(output, path, *originals, *files)
     if library_of(treebanks).skip_invalid:
         raise InputError("--skip-invalid would put parallel files out of step; `treebanks check` lists what to mend")
-    target, pairs = ((treebank_of(path) if is_conllu(path) else parallel.read_translation(path)).require_text(), [])
+    target, pairs = (treebank_of(path) if is_conllu(path) else parallel.read_translation(path)).require_text(), []
     for number, name in enumerate(originals):
         source = treebank_of(name, treebanks).require_trees().require_tags().require_universal_relations()
         parallel.require_parallel(source, target)

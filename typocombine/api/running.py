@@ -2,6 +2,8 @@
 
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import count as numbers
 from pathlib import Path
@@ -59,10 +61,21 @@ class Result:
         return "".join(f"<p>{escape(text)}</p>" for text in (self.verdict, *self.notes)) + self.scores._repr_html_()
 
 
-def _fresh_folder(library: Library, target: Source) -> Path:
+@contextmanager
+def _fresh_folder(library: Library, target: Source) -> Iterator[Path]:
+    """Making the folder claims its name, so that two runs at once get two folders."""
     name = re.sub(r"[^\w-]+", "-", target.name.removeprefix("UD_").lower()).strip("-") or "run"
-    names = (name if number == 1 else f"{name}-{number}" for number in numbers(1))
-    return next(path for name in names if not (path := library.workspace / "runs" / name).exists())
+    for number in numbers(1):
+        folder = library.workspace / "runs" / (name if number == 1 else f"{name}-{number}")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):  # it goes only if the run has failed and left it empty
+            folder.rmdir()
 
 
 def _neighbours(ranking: Ranking, target: Source, train: Treebank) -> Chart:
@@ -116,9 +129,9 @@ def run(
         auxiliaries_of(library, auxiliaries, source),
         read_lexicon(Path(lexicon)) if lexicon else None,
     )
-    folder = Path(output) if output else _fresh_folder(library, source)
+    claimed = nullcontext(Path(output)) if output else _fresh_folder(library, source)
 
-    with atomic_folder(folder, RESULT, overwrite) as scratch:
+    with claimed as folder, atomic_folder(folder, RESULT, overwrite) as scratch:
         splits = load_splits(library, source, for_scoring=True)
         for part in (splits.train, splits.dev, splits.test):
             part.require_text().require_trees().require_tags()

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
@@ -148,7 +149,7 @@ def view_of(sources: Names, how: How, *, also: str | None = None) -> View:
     """What a group or the default brought in is left out if it is small or cannot be described."""
     if unknown := set(how) - set(How.__annotations__):
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    method, metric, library = (how.get("method", DEFAULT_METHOD), how.get("metric"), library_of(how.get("treebanks")))
+    method, metric, library = how.get("method", DEFAULT_METHOD), how.get("metric"), library_of(how.get("treebanks"))
     methods = [choose("method", name, METHODS) for name in (method, also) if name]
     if metric:
         choose("metric", metric, METRICS)
@@ -167,13 +168,18 @@ def view_of(sources: Names, how: How, *, also: str | None = None) -> View:
 
     asked = {name for name, (_, by_name) in zip(view.selection.row_names, offered, strict=True) if by_name}
     by_name = np.array([facts.name in asked for facts in view.selection.facts])
-    if not how.get("include_small") and (unstable := view.small & ~by_name).any() and (~view.small).sum() > 1:
-        log.info("left out %d with under %s words; --include-small keeps them", unstable.sum(), f"{STABLE_WORDS:,}")
-        view, by_name = view.keeping(~unstable), by_name[~unstable]
-    if (empty := ~is_defined(view.vectors, view.metric) & ~by_name).any() and not empty.all():
-        log.warning(
-            "left out, with none of this method's patterns: %s", some_of(np.array(view.vectors.names)[empty].tolist())
-        )
-        view = view.keeping(~empty)
+
+    def leave_out(unfit: Array, why: str) -> None:
+        nonlocal view, by_name
+        if (dropped := unfit & ~by_name).any() and (~dropped).sum() > 1:
+            names = [facts.name for facts in compress(view.selection.facts, dropped)]
+            log.info("left out %s: %s", why, some_of(names))
+            view, by_name = view.keeping(~dropped), by_name[~dropped]
+
+    if not how.get("include_small"):
+        leave_out(view.small, f"with under {STABLE_WORDS:,} words (--include-small keeps them)")
+    if any(one.needs == "trees" for one in methods) and view.counts_text:
+        leave_out(view.selection.profiles.lack_trees, "with no trees")
+    leave_out(~is_defined(view.vectors, view.metric), "with none of this method's patterns")
     view.warn()
     return view

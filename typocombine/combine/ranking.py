@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -135,9 +136,11 @@ def rank(
         raise InputError(f"there is no other treebank with text to rank for {facts.name}")
     pairs_only = describing is METHODS[DEFAULT_METHOD] and options == Options() and sentences is None
     field = Field(library, target, training_data, [candidate for candidate, _ in offered], sentences, pairs_only)
+    by_name = np.array([named for _, named in offered])
+    if (usable := by_name | ~field.candidate_profiles.lack_trees).any() and not usable.all():
+        field, by_name = replace(field, candidates=list(compress(field.candidates, usable))), by_name[usable]
     vectors, profiles = describing.vectors(field, options), field.candidate_profiles
     small = profiles.size() < STABLE_WORDS
-    by_name = np.array([named for _, named in offered])
     kept = (by_name | ((~small | small.all()) & is_defined(vectors, metric)[1:])) & (
         2 * profiles.size("blank_forms") <= profiles.size()
     )

@@ -134,7 +134,7 @@ class Analysis:
             if alone.height < 2:
                 continue
             others = curve.filter(pl.col("kind") != "baseline")
-            rising, sizes = (np.maximum.accumulate(alone["score"].to_numpy()), np.log(alone["sentences"].to_numpy()))
+            rising, sizes = np.maximum.accumulate(alone["score"].to_numpy()), np.log(alone["sentences"].to_numpy())
             needed = np.exp(np.interp(others["score"].to_numpy(), rising, sizes, left=np.nan, right=np.nan))
             worth = (pl.Series(needed) - pl.col("sentences")).fill_nan(None).round().cast(pl.Int64)
             rows.append(

@@ -24,7 +24,7 @@ def race(ingredients: Sequence[Ingredient], dev: Treebank, store: Store, workers
     """Each candidate's gain in dev LAS over the rounds that it ran. A round has a new seed and more passes."""
     target = ingredients[0].treebank.sample(0, words=_TARGET_WORDS)
     running = {i.facts.name: i.treebank.sample(0, words=_AUXILIARY_WORDS) for i in ingredients[1:]}
-    full, rounds = (settings_for(Recipe(effort="quick"), target.size).passes, max((len(running) - 1).bit_length(), 1))
+    full, rounds = settings_for(Recipe(effort="quick"), target.size).passes, max((len(running) - 1).bit_length(), 1)
     scores: dict[str | None, list[Scores]] = {name: [] for name in (None, *running)}
     rows: dict[str, dict[str, Any]] = {}
     for number in range(1, rounds + 1):

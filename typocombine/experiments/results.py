@@ -29,7 +29,7 @@ def pair_table(library: Library, target: Source, profile: Profiles, auxiliaries:
     columns = {}
     for name, method in METHODS.items():
         covered = np.array([bool(method.covers(facts)) for facts in subjects.facts])
-        if not covered[0] or covered.sum() < 2 or (method.needs == "trees" and not profile.size("words_in_trees")[0]):
+        if not covered[0] or covered.sum() < 2 or (method.needs == "trees" and profile.lack_trees[0]):
             continue
         rows = np.flatnonzero(covered).tolist()
         known = (

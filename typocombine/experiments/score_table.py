@@ -118,8 +118,9 @@ def read_scores(library: Library, path: Path) -> pl.DataFrame:
     if derived := {
         f"gain_{score}": score for score in ("LAS", "MLAS") if score in scored and f"gain_{score}" not in scored
     }:
-        for target in sorted(set(table["target"]) - set(table.filter(pl.col("kind") == "baseline")["target"])):
-            raise InputError(f"{path}: {target} has no row with an empty auxiliary, to measure gains against")
+        baselines = table.filter(pl.col("kind") == "baseline").drop_nulls(list(derived.values()))
+        for target in sorted(set(table["target"]) - set(baselines["target"])):
+            raise InputError(f"{path}: {target} has no row with an empty auxiliary and a score, as its baseline")
         table = with_gains(table, ["target"], derived)
     pairs = []
     for (target,), group in table.filter(pl.col("kind") == "single").partition_by("target", as_dict=True).items():

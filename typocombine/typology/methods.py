@@ -54,7 +54,7 @@ def _patterns(
     count: Callable[[PatternCounter, sparse.csr_array], Counts], subjects: Subjects, options: Options
 ) -> Vectors:
     profiles = subjects.profiles
-    for row in np.flatnonzero(profiles.size("words_in_trees") < profiles.size()):
+    for row in np.flatnonzero(profiles.lack_trees):
         raise InputError(f"{profiles.names[row]}: the file has no trees; of the methods, pos-trigrams needs only tags")
     counter = _counter(profiles.rules, options)
     counts = count(counter, profiles.rule_counts)

@@ -53,6 +53,10 @@ class Profiles:
     def size(self, kind: str = "words") -> Array:
         return self._sizes[:, _SIZES.index(kind)]
 
+    @property
+    def lack_trees(self) -> Array:
+        return np.asarray(self.size("words_in_trees") < self.size())
+
     def take(self, rows: Sequence[int]) -> "Profiles":
         counts = self.rule_counts[rows]
         used = np.flatnonzero(np.bincount(counts.indices))

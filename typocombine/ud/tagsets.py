@@ -1,7 +1,6 @@
 """The user's own tags: a map from them to UPOS, and a lexicon of the tags that each word can take."""
 
 import csv
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -28,16 +27,16 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def read_tag_map(path: Path) -> dict[str, str]:
-    """Two columns: a tag, then its UPOS. A header and `#` comments may come first."""
+    """Two columns: a tag, then its UPOS. What precedes the first such row is a title or a header."""
     tag_map: dict[str, str] = {}
     for number, cells in _rows(path):
         if len(cells) == 2 and (upos := cells[1].upper()) in UPOS:
             if tag_map.setdefault(cells[0], upos) != upos:
                 raise InputError(f"{path}, line {number}: {cells[0]} was already mapped to {tag_map[cells[0]]}")
-        elif not cells[0].startswith("#") and (tag_map or not re.search(r"(?i)pos|tag|universal", cells[-1])):
+        elif tag_map and not cells[0].startswith("#"):
             raise InputError(f"{path}, line {number}: expected a tag and a UPOS tag, not {' '.join(cells)!r}")
     if not tag_map:
-        raise InputError(f"{path}: the tag map is empty")
+        raise InputError(f"{path}: no line holds a tag and then a UPOS tag")
     return tag_map
 
 

@@ -92,7 +92,7 @@ class Optimiser:
     @torch.no_grad()
     def step(self, step: int, bags: tuple[Array, Array, Array], words: Tensor) -> None:
         """A short warm-up, then a straight line down to zero."""
-        pace, settings = (min((step + 1) / (0.05 * self.steps), (1 - step / self.steps) / 0.95, 1), self.settings)
+        pace, settings = min((step + 1) / (0.05 * self.steps), (1 - step / self.steps) / 0.95, 1), self.settings
         self.whitened.step(step, pace * settings.matrix_rate, pace * settings.matrix_decay)
         self.adam.step(pace * settings.adam_rate)
         self.features.step(*bags, _gradient(words), pace * settings.embedding_rate)

@@ -42,5 +42,5 @@ def forced_ends(text: str) -> Array:
 def chunks(blocks_of_lines: Iterable[pl.Series]) -> Iterator[str]:
     """The text in pieces of a bounded size."""
     for lines in blocks_of_lines:
-        text = lines.str.normalize("NFC").str.join("\n").item() + "\n"
+        text = lines.str.normalize("NFC").str.join("\n").item().replace("\r", "\n") + "\n"
         yield from (text[start : start + _CHUNK_CHARACTERS] for start in range(0, len(text), _CHUNK_CHARACTERS))

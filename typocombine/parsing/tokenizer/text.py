@@ -105,7 +105,7 @@ class Text:
         chunk_start, chunk_end = spaces[after - 1] + 1, spaces[after + (n1 == SPACE)]
         runs = np.concatenate([[0, 0], self.joints(within_words=False), [len(self.string)] * 3])
         run = np.searchsorted(runs, joints)
-        run_start, earlier_run = (np.maximum(runs[run - 1], chunk_start), np.maximum(runs[run - 2], chunk_start))
+        run_start, earlier_run = np.maximum(runs[run - 1], chunk_start), np.maximum(runs[run - 2], chunk_start)
         run_end = runs[run + (runs[run] == joints)]
         left, right = self.hashed(run_start, joints), self.hashed(joints, run_end)
         left_two, left_length = self.hashed(earlier_run, joints), np.minimum(joints - earlier_run, 6)
