@@ -1,7 +1,6 @@
 """Scores on the test files of the five targets, and Stanza beside the compact parser."""
 
 import json
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from timing import cli, heading, measure, row, split_file, spread
 from training import SEEDS, recommended
 
 import typocombine as tc
+from typocombine.experiments.pool import cores
 from typocombine.ud.tokens import texts
 
 TARGETS = ("Maltese-MUDT", "Hungarian-Szeged", "Irish-IDT", "Lithuanian-ALKSNIS", "Afrikaans-AfriBooms")
@@ -24,7 +24,7 @@ def _trained(
         cli("train", target, "--treebanks", treebanks, *options, "--seed", s, "-o", m)
         for s, m in zip(seeds, models, strict=True)
     ]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         costs = list(pool.map(measure, commands))
     scores, cpu = (
         [tc.score(test, tc.parse(model, test)) for model in models],
@@ -50,9 +50,9 @@ def targets(treebanks: Path, scratch: Path) -> None:
     heading("Target", "Training", *METRICS, "Seconds", "Gain in LAS, or peak MB")
     raw = {}
     for target in TARGETS:
-        folder = scratch / target
+        folder, seeds = scratch / target, SEEDS if target == TARGETS[0] else SEEDS[:1]
         measure(
-            cli("run", target, "--treebanks", treebanks, "--workspace", scratch, "--seeds", len(SEEDS), "-o", folder)
+            cli("run", target, "--treebanks", treebanks, "--workspace", scratch, "--seeds", len(seeds), "-o", folder)
         )
         result = json.loads((folder / "result.json").read_text(encoding="utf-8"))
         las = next(found for found in result["scores"] if found["metric"] == "LAS")
@@ -67,7 +67,7 @@ def targets(treebanks: Path, scratch: Path) -> None:
                 gain if system == "combined" else "",
             )
         raw[target] = _from_raw_text(folder / "model", split_file(treebanks, target, "test"))
-        _trained(treebanks, scratch, target, "quick", ["--effort", "quick"], SEEDS)
+        _trained(treebanks, scratch, target, "quick", ["--effort", "quick"], seeds)
     measure(cli("train", "French-Sequoia", "--treebanks", treebanks, "--effort", "quick", "-o", scratch / "french"))
     raw["French-Sequoia (quick)"] = _from_raw_text(scratch / "french", split_file(treebanks, "French-Sequoia", "test"))
     heading("From raw text", "Words", "Sentences", "UPOS", "LAS")

@@ -138,3 +138,10 @@ def test_a_file_without_trees_in_the_folder_is_passed_over_unless_named():
     assert tc.distances(treebanks="mine").height == 3
     with pytest.raises(tc.InputError, match="no trees"):
         tc.distances("Irish,tagged", treebanks="mine")
+
+
+@pytest.mark.parametrize("method", ["marsagram-linear", "head-dependent", "verb-object", "learned"])
+def test_the_atlas_ranks_as_the_text_does(ud, method):
+    from_atlas, from_text_ = (tc.recommend("mt", among="pud", method=method, treebanks=root) for root in (None, ud))
+    column = "predicted_gain" if method == "learned" else "distance"
+    assert from_atlas[column].to_list() == pytest.approx(from_text_[column].to_list())

@@ -39,7 +39,7 @@ METHOD_NAMES = (
     "marsagram-linear, marsagram-all, head-dependent, verb-object, pos-trigrams, spelling, lang2vec-syntax, "
     "lang2vec-family or genealogy"
 )
-Ranker = Annotated[str | None, Option(help=f"learned, {METHOD_NAMES}.")]
+Ranker = Annotated[str | None, Option(help=f"learned (the default), {METHOD_NAMES}.")]
 
 
 def output(what: str) -> Any:

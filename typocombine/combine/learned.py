@@ -11,25 +11,14 @@ import polars as pl
 from typocombine.arrays import Array, factorize
 from typocombine.storage import read_document, write_document
 from typocombine.typology.methods import METHODS, Subjects
-from typocombine.typology.metrics import distances_from, is_defined
+from typocombine.typology.metrics import distances_to_target
 from typocombine.typology.vectors import Options, Vectors
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "ranker.json"
-_DISTANCES = (
-    "marsagram-linear/root-cosine",
-    "pos-trigrams/klcpos3",
-    "spelling/root-cosine",
-)
-_RIDGE = 0.05
-
-
-def distances_to_target(vectors: Vectors, metric: str) -> Array:
-    """From row 0 to each of the others; NaN where there is none."""
-    defined, distances = is_defined(vectors, metric), np.full(len(vectors.names), np.nan)
-    if defined[0]:
-        distances[defined] = distances_from(vectors.take(np.flatnonzero(defined).tolist()), metric, slice(1))[0]
-    return distances[1:]
+_SYNTAX = [f"{method}/root-cosine" for method in ("marsagram-linear", "head-dependent", "verb-object", "pos-trigrams")]
+_SPELLING = "spelling/root-cosine"
+_RIDGE = 0.1
 
 
 def circumstances(subjects: Subjects, words: Array) -> pl.DataFrame:
@@ -44,18 +33,24 @@ def circumstances(subjects: Subjects, words: Array) -> pl.DataFrame:
     )
 
 
-def evidence(subjects: Subjects, words: Array) -> pl.DataFrame:
+def evidence(subjects: Subjects, words: Array, known: dict[str, Vectors]) -> pl.DataFrame:
     """All that the ranker reads, for row 0 against each other row. A study's results have these columns."""
     found = {}
-    for column in _DISTANCES:
+    for column in (*_SYNTAX, _SPELLING):
         method, metric = column.split("/")
-        found[column] = distances_to_target(METHODS[method].vectors(subjects, Options()), metric)
+        found[column] = distances_to_target(known.get(method) or METHODS[method].vectors(subjects, Options()), metric)
     return circumstances(subjects, words).with_columns(**found).fill_nan(1.0)
 
 
 def _terms(pairs: pl.DataFrame) -> pl.DataFrame:
-    size = pl.col("auxiliary_words").clip(1_000, 10_000).log(2)  # the range that the studies cover
-    return pairs.select(pl.col(_DISTANCES).clip(upper_bound=3).sqrt(), "genre_overlap", size)
+    """Each is higher where a candidate should help more."""
+    return pairs.select(
+        *((1 - pl.col(name).sqrt()).alias(f"nearness in {name}") for name in _SYNTAX),
+        # Only close spelling means shared words. A shared script alone brings as many false friends.
+        ((1 - pl.col(_SPELLING)) ** 6).alias("shared spelling"),
+        pl.col("genre_overlap").alias("shared genres"),
+        pl.col("auxiliary_words").clip(1_000, 10_000).log(2).alias("doublings of size"),  # as far as the studies go
+    )
 
 
 def _log_size(pairs: pl.DataFrame) -> Array:
@@ -76,6 +71,8 @@ class Ranker:
     @classmethod
     def fit(cls, pairs: pl.DataFrame, gains: Array) -> Self:
         """Weights come from differences among one target's candidates, which is what a ranking is about."""
+        from scipy.optimize import nnls
+
         terms, size = _terms(pairs), _log_size(pairs)
         group, _ = factorize(pairs.select(pl.format("{} {}", "target", "target_words")).to_series())
 
@@ -87,10 +84,9 @@ class Ranker:
         shrinkage = max(-np.polyfit(size, np.log(spread + 0.01), 1)[0], 0) if np.ptp(size) > 1 else 0.0
         scaled, scales = gains * np.exp(shrinkage * size), design.std(axis=0) + 1e-9
         design /= scales
-        weights = (
-            np.linalg.solve(design.T @ design + _RIDGE * len(gains) * np.eye(len(scales)), design.T @ centred(scaled))
-            / scales
-        )
+        # No weight may be negative: with so few targets, a reversed sign would be chance.
+        penalty = np.sqrt(_RIDGE * len(gains)) * np.eye(len(scales))
+        weights = nnls(np.vstack([design, penalty]), np.pad(centred(scaled), (0, len(scales))))[0] / scales
         rest = scaled - terms.to_numpy() @ weights
         drift, intercept = np.polyfit(size, rest, 1) if np.ptp(size) > 1 else (0, rest.mean())
         return cls(

@@ -14,7 +14,7 @@ from typocombine.combine import learned
 from typocombine.errors import InputError, choose
 from typocombine.typology.explain import shared_traits
 from typocombine.typology.methods import DEFAULT_METHOD, METHODS
-from typocombine.typology.metrics import METRICS, distances_from, is_defined
+from typocombine.typology.metrics import METRICS, distances_to_target, is_defined, require_defined
 from typocombine.typology.profiler import STABLE_WORDS, profile_all, profile_target
 from typocombine.typology.profiles import Profiles, count, stack
 from typocombine.typology.selection import Name, expand, thinned
@@ -27,7 +27,7 @@ from typocombine.ud.treebank import Treebank
 LEARNED = "learned"
 SET_SIZE = 5
 """How many of the best candidates are proposed together."""
-DEFAULT_RANKER = DEFAULT_METHOD
+DEFAULT_RANKER = LEARNED
 RANKERS = {**METHODS, LEARNED: METHODS[DEFAULT_METHOD]}
 """Each ranker, with the method that describes what a candidate shares with the target."""
 
@@ -134,7 +134,7 @@ def rank(
     ]
     if not offered:
         raise InputError(f"there is no other treebank with text to rank for {facts.name}")
-    pairs_only = describing is METHODS[DEFAULT_METHOD] and options == Options() and sentences is None
+    pairs_only = method != "marsagram-all" and options == Options() and sentences is None
     field = Field(library, target, training_data, [candidate for candidate, _ in offered], sentences, pairs_only)
     by_name = np.array([named for _, named in offered])
     if (usable := by_name | ~field.candidate_profiles.lack_trees).any() and not usable.all():
@@ -148,12 +148,13 @@ def rank(
     if not (rows := np.flatnonzero(kept) + 1).size:
         raise InputError(f"no candidate for {facts.name} passes the filters")
 
+    require_defined(vectors, metric, [0, *rows])
     chosen = [field.facts[row] for row in rows]
     table = pl.DataFrame(
         {
             "treebank": [candidate.name for candidate in chosen],
             "language": [candidate.language for candidate in chosen],
-            "distance": distances_from(vectors.take([0, *rows]), metric, slice(1))[0, 1:],
+            "distance": distances_to_target(vectors, metric)[rows - 1],
             "train_words": [
                 c.words.get("train", words)
                 for c, words in zip(chosen, field.lent_words[rows - 1].tolist(), strict=True)
@@ -169,7 +170,8 @@ def rank(
     if vectors.observed is not None:
         table = table.with_columns(observed=vectors.observed[rows])
     if method == LEARNED:
-        predicted = learned.shipped().predict(learned.evidence(field, field.lent_words)[rows - 1])
+        known = {DEFAULT_METHOD: vectors} if options == Options() else {}
+        predicted = learned.shipped().predict(learned.evidence(field, field.lent_words, known)[rows - 1])
         table = table.hstack(predicted).sort("predicted_gain", "treebank", descending=[True, False])
     else:
         table = table.sort("distance", "treebank")

@@ -7,7 +7,7 @@ import polars as pl
 
 from typocombine.combine.mixing import Mix
 from typocombine.typology.methods import METHODS
-from typocombine.typology.metrics import distances_from
+from typocombine.typology.metrics import distances_to_target
 from typocombine.typology.profiles import count, stack
 from typocombine.typology.selection import Subjects
 from typocombine.typology.vectors import Options
@@ -21,7 +21,7 @@ _WORDS_PER_SOURCE = 15_000
 def nearest_by_tags(tagged: Treebank, candidates: dict[str, Treebank]) -> list[str]:
     method = METHODS[TRANSFER_METHOD]
     profiles = stack([count(tagged, tagged.name), *(count(treebank, name) for name, treebank in candidates.items())])
-    distances = distances_from(method.vectors(Subjects([], profiles), Options()), method.metric, slice(1))[0, 1:]
+    distances = distances_to_target(method.vectors(Subjects([], profiles), Options()), method.metric)
     return [profiles.names[row + 1] for row in np.argsort(distances, kind="stable")[:TRANSFER_SOURCES]]
 
 

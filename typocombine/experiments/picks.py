@@ -57,7 +57,10 @@ def picks(pairs: pl.DataFrame, distances: list[str], gain: str, everything: dict
 
 
 def fit_ranker(pairs: pl.DataFrame) -> tuple[Ranker, pl.DataFrame]:
-    """A ranker fitted on dev gains, and the pairs with a `learned` distance from fits without their language."""
+    """A ranker fitted on dev gains, and the pairs with a `learned` distance from fits without their language.
+
+    A group with too few candidates for a top three teaches the ranker, but does not judge it.
+    """
     if pairs["language"].n_unique() < 3:
         raise InputError("fitting a ranker takes results for at least three target languages")
 
@@ -72,4 +75,4 @@ def fit_ranker(pairs: pl.DataFrame) -> tuple[Ranker, pl.DataFrame]:
         judged.append(left_out.with_columns(learned=-predicted, error=error))
     table = pl.concat(judged)
     low, high = np.percentile(table["error"], [2.5, 97.5]).tolist()
-    return replace(fitted(pairs), errors=(low, high)), table.drop("error")
+    return replace(fitted(pairs), errors=(low, high)), table.filter(pl.len().over("group") > _DEPTH).drop("error")

@@ -6,12 +6,13 @@ from dataclasses import asdict
 import numpy as np
 import polars as pl
 
-from typocombine.combine.learned import circumstances, distances_to_target
+from typocombine.combine.learned import circumstances
 from typocombine.evaluation.intervals import LENGTH_BANDS, length_bands
 from typocombine.evaluation.scores import HEADLINE, f1
 from typocombine.experiments.grid import BASELINE, Grid
 from typocombine.experiments.store import Store
 from typocombine.typology.methods import METHODS
+from typocombine.typology.metrics import distances_to_target
 from typocombine.typology.profiler import profile_all
 from typocombine.typology.profiles import Profiles, count, stack
 from typocombine.typology.selection import Subjects

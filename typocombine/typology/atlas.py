@@ -40,7 +40,7 @@ class Atlas:
 
     @cached_property
     def pairs(self) -> Profiles:
-        """The profiles with their rules cut into pairs, which is all that the default ranking reads."""
+        """The profiles with their rules cut into pairs, which serve every method but marsagram-all."""
         return load_profiles(self.folder / _PAIRS)
 
     @cached_property

@@ -12,7 +12,7 @@ from scipy import sparse
 from typocombine.arrays import Array, factorize
 from typocombine.errors import InputError
 from typocombine.typology import uriel
-from typocombine.typology.patterns import Counts, Pattern, PatternCounter
+from typocombine.typology.patterns import Counts, PatternCounter
 from typocombine.typology.profiles import TRIGRAM_TAGS, Profiles, incidence
 from typocombine.typology.rules import Rules
 from typocombine.typology.vectors import Options, Vectors, relative
@@ -62,10 +62,6 @@ def _patterns(
     return relative(profiles.names, counts.matrix, words, lambda c: counter.pattern(counts.keys[c]), options.min_count)
 
 
-def _is_object_of_verb(pattern: Pattern) -> bool:
-    return pattern.head == "VERB" and pattern.first.partition(":")[0].endswith("-obj")
-
-
 def _pos_trigrams(subjects: Subjects, options: Options) -> Vectors:
     def trigram(column: int) -> str:
         return "_".join(TRIGRAM_TAGS[tag] for tag in np.unravel_index(column, (len(TRIGRAM_TAGS),) * 3))
@@ -95,7 +91,7 @@ METHODS = {
     "marsagram-linear": Method(partial(_patterns, PatternCounter.precede)),
     "marsagram-all": Method(partial(_patterns, PatternCounter.properties)),
     "head-dependent": Method(partial(_patterns, PatternCounter.sides)),
-    "verb-object": Method(partial(_patterns, partial(PatternCounter.sides, keep=_is_object_of_verb))),
+    "verb-object": Method(partial(_patterns, PatternCounter.object_sides)),
     "pos-trigrams": Method(_pos_trigrams, needs="tags", metric="klcpos3"),
     "spelling": Method(_spelling, needs="tags", metric="root-cosine", covers=lambda facts: facts.has_text),
     "lang2vec-syntax": Method(lambda s, _: uriel.syntax(s.facts), needs="language", covers=uriel.uriel_code),

@@ -1,6 +1,6 @@
 """Distances between vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +12,16 @@ from typocombine.typology.profiles import TRIGRAMS
 from typocombine.typology.vectors import Vectors
 
 
+def _with_data(matrix: sparse.csr_array, data: Array) -> sparse.csr_array:
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+
+
 def _squared_norms(points: sparse.csr_array) -> Array:
-    return np.asarray(points.power(2).sum(axis=1))
+    return np.asarray(_with_data(points, points.data**2) @ np.ones(points.shape[1]))
 
 
 def _unit(values: sparse.csr_array) -> sparse.csr_array:
-    return sparse.csr_array(sparse.diags_array(_squared_norms(values) ** -0.5) @ values)
+    return _with_data(values, values.data * np.repeat(_squared_norms(values) ** -0.5, np.diff(values.indptr)))
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Metric:
 METRICS = {
     "cosine": Metric(_unit),
     "euclidean": Metric(lambda values: values, np.sqrt, takes_zero=True),
-    "root-cosine": Metric(lambda values: _unit(values.sqrt())),
+    "root-cosine": Metric(lambda values: _unit(_with_data(values, np.sqrt(values.data)))),
     "klcpos3": Metric(None),
 }
 
@@ -41,8 +45,9 @@ def is_defined(vectors: Vectors, metric: str) -> Array:
     return np.asarray((np.diff(vectors.values.indptr) > 0) | METRICS[metric].takes_zero)
 
 
-def _require_defined(vectors: Vectors, metric: str) -> None:
-    for row in np.flatnonzero(~is_defined(vectors, metric)):
+def require_defined(vectors: Vectors, metric: str, rows: Sequence[int] | None = None) -> None:
+    defined = is_defined(vectors, metric)
+    for row in (row for row in rows or range(len(defined)) if not defined[row]):
         raise InputError(f"{vectors.names[row]} has none of this method's patterns, so it has no {metric} distance")
 
 
@@ -50,13 +55,15 @@ def points(vectors: Vectors, metric: str) -> sparse.csr_array:
     to_points = METRICS[metric].points
     if to_points is None:
         raise InputError(f"this needs Euclidean distances, which {metric} does not give; use the cosine metric")
-    _require_defined(vectors, metric)
+    require_defined(vectors, metric)
     return to_points(vectors.values)
 
 
 def squared_distances(positions: sparse.csr_array, rows: slice = slice(None)) -> Array:
     norms = _squared_norms(positions)
-    squared = norms[rows, None] + norms - 2 * (positions @ positions[rows].T).toarray().T
+    others = positions[rows]
+    products = (positions @ others.toarray().T).T if others.shape[0] == 1 else (others @ positions.T).toarray()
+    squared = norms[rows, None] + norms - 2 * products
     return np.where(squared < 1e-13 * (norms[rows, None] + norms), 0, squared)  # below rounding error
 
 
@@ -67,13 +74,13 @@ def divergence_terms(vectors: Vectors) -> tuple[Array, Array]:
     """
     if vectors.counts is None or vectors.counts.shape[1] != TRIGRAMS:
         raise InputError("the klcpos3 metric goes with the pos-trigrams method only")
-    _require_defined(vectors, "klcpos3")
+    require_defined(vectors, "klcpos3")
     counts = vectors.counts.toarray()
     totals = counts.sum(axis=1, keepdims=True)
     return counts / totals, np.log(np.maximum(counts, 1) / totals)
 
 
-def distances_from(vectors: Vectors, metric: str, rows: slice) -> Array:
+def _distances_from(vectors: Vectors, metric: str, rows: slice) -> Array:
     """From each of `rows`, as the target, to every vector, as the source."""
     if METRICS[metric].points is not None:
         return METRICS[metric].from_squared(squared_distances(points(vectors, metric), rows))
@@ -83,7 +90,15 @@ def distances_from(vectors: Vectors, metric: str, rows: slice) -> Array:
 
 def distance_matrix(vectors: Vectors, metric: str) -> Array:
     """Symmetric: a divergence is averaged over its two directions."""
-    matrix = distances_from(vectors, metric, slice(None))
+    matrix = _distances_from(vectors, metric, slice(None))
     matrix = np.maximum((matrix + matrix.T) / 2, 0)
     np.fill_diagonal(matrix, 0)
     return np.asarray(matrix)
+
+
+def distances_to_target(vectors: Vectors, metric: str) -> Array:
+    """From row 0 to each of the others; NaN where there is none."""
+    defined, distances = is_defined(vectors, metric), np.full(len(vectors.names), np.nan)
+    if defined[0]:
+        distances[defined] = _distances_from(vectors.take(np.flatnonzero(defined).tolist()), metric, slice(1))[0]
+    return distances[1:]

@@ -1,6 +1,5 @@
 """MarsaGram-style patterns, counted from rules by sparse products. docs/methods.md defines them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from typocombine.arrays import Array, offsets, ranges
-from typocombine.typology.rules import Rules
+from typocombine.typology.rules import Rules, concat_rules
 from typocombine.ud.inventory import TAGS
 
 KINDS = ("precede", "require", "exclude", "unicity", "precedes", "follows")
@@ -112,9 +111,10 @@ class PatternCounter:
 
     @cached_property
     def _sides(self) -> Counts:
-        members, rule_of = self.rules.members, self.rules.rule_of
-        dependents = np.flatnonzero(members > 0)
-        precedes = dependents < np.flatnonzero(members == 0)[rule_of[dependents]]
+        members, rule_of, head_at = self.rules.members, self.rules.rule_of, np.full(len(self.rules), -1)
+        head_at[rule_of[members == 0]] = np.flatnonzero(members == 0)
+        dependents = np.flatnonzero((members > 0) & (head_at[rule_of] >= 0))
+        precedes = dependents < head_at[rule_of[dependents]]
         items = self._items[dependents]
         return self._held(dependents, np.where(precedes, self._keys("precedes", items), self._keys("follows", items)))
 
@@ -134,17 +134,30 @@ class PatternCounter:
         return Counts(rule_counts @ self._precede.matrix, self._precede.keys)
 
     def as_pairs(self, rule_counts: sparse.csr_array) -> tuple[Rules, sparse.csr_array]:
-        """Each precede pattern as a rule of two members. These have the same precede counts, and no others."""
-        counts = self.precede(rule_counts)
-        _, heads, *members = np.unravel_index(counts.keys, self._shape)
-        return Rules(self.rules.symbols, heads, np.full(len(heads), 2), np.column_stack(members).ravel()), counts.matrix
+        """Far fewer and shorter rules with the same precede and side counts, and no others."""
+        precede, sides, symbols = self.precede(rule_counts), self.sides(rule_counts), self.rules.symbols
 
-    def sides(self, rule_counts: sparse.csr_array, keep: Callable[[Pattern], bool] | None = None) -> Counts:
-        matrix, keys = rule_counts @ self._sides.matrix, self._sides.keys
-        if keep is None:
-            return Counts(matrix, keys)
-        kept = np.flatnonzero([keep(self.pattern(key)) for key in keys])
-        return Counts(matrix[:, kept], keys[kept])
+        def rules(heads: Array, *members: Array) -> Rules:
+            return Rules(symbols, heads, np.full(len(heads), len(members)), np.column_stack(members).ravel())
+
+        pairs = rules(*np.unravel_index(precede.keys, self._shape)[1:])
+        # A precede pattern counts once in a rule, and a side once for each dependent. Adding `A A *` and
+        # taking away `A *` makes up the difference, and leaves the precede counts as they are.
+        repeats = sides.matrix - PatternCounter(pairs).sides(precede.matrix).matrix
+        kinds, heads, member, _ = np.unravel_index(sides.keys, self._shape)
+        left = np.where(kinds == KINDS.index("precedes"), member, 0)
+        added, taken = rules(heads, left, member, member - left), rules(heads, left, member - left)
+        return concat_rules([pairs, added, taken]), sparse.hstack([precede.matrix, repeats, -repeats], format="csr")
+
+    def sides(self, rule_counts: sparse.csr_array) -> Counts:
+        return Counts(rule_counts @ self._sides.matrix, self._sides.keys)
+
+    def object_sides(self, rule_counts: sparse.csr_array) -> Counts:
+        """The sides of `obj` under a VERB."""
+        _, heads, members, _ = np.unravel_index(self._sides.keys, self._shape)
+        is_object = np.array([symbol.partition(":")[0].endswith("-obj") for symbol in self.rules.symbols])
+        kept = np.flatnonzero(is_object[members] & (heads == TAGS.index("VERB")))
+        return Counts(rule_counts @ self._sides.matrix[:, kept], self._sides.keys[kept])
 
     def properties(self, rule_counts: sparse.csr_array) -> Counts:
         """The precede, require, exclude and unicity patterns."""

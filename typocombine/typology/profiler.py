@@ -50,7 +50,7 @@ def profile_all(
 ) -> Profiles:
     """One row for each source, in order, from its main split.
 
-    `pairs_only` is far quicker from the atlas, for a caller that counts only precede patterns, with default options.
+    `pairs_only` is far quicker from the atlas, where a caller counts only order patterns, with default options.
     """
     listed = [row for row, source in enumerate(sources) if use_atlas and in_atlas(source)]
     counted = sorted(set(range(len(sources))) - set(listed))

@@ -36,6 +36,8 @@ class Vectors:
     """The share of each vector that was observed and not guessed, for methods that guess."""
 
     def take(self, rows: Sequence[int]) -> "Vectors":
+        if list(rows) == list(range(len(self.names))):
+            return self
         counts, observed = (None if part is None else part[rows] for part in (self.counts, self.observed))
         return Vectors(tuple(self.names[row] for row in rows), self.values[rows], self.feature, counts, observed)
 
@@ -68,9 +70,7 @@ def relative(
     min_count: int,
 ) -> Vectors:
     """Counts per word."""
-    counts = counts.copy()
-    counts.data[counts.data < min_count] = 0
-    counts.eliminate_zeros()
-    counts.sort_indices()
+    if min_count > 1:
+        counts = sparse.csr_array(counts.multiply(counts >= min_count))
     per_word = counts.data / np.repeat(words, np.diff(counts.indptr))
     return Vectors(names, sparse.csr_array((per_word, counts.indices, counts.indptr), counts.shape), feature, counts)
