@@ -145,3 +145,9 @@ def test_the_atlas_ranks_as_the_text_does(ud, method):
     from_atlas, from_text_ = (tc.recommend("mt", among="pud", method=method, treebanks=root) for root in (None, ud))
     column = "predicted_gain" if method == "learned" else "distance"
     assert from_atlas[column].to_list() == pytest.approx(from_text_[column].to_list())
+
+
+def test_the_proposed_set_is_varied(cli):
+    proposed = tc.recommend("maltese").filter("in_set")
+    assert proposed.height == 8 and proposed["language"].value_counts()["count"].max() == 2
+    assert f"--with {','.join(proposed['treebank'])}" in cli("recommend", "maltese", "--top", 1).out

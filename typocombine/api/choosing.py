@@ -9,7 +9,7 @@ from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed, r
 from typocombine.api.view import warn_of_unequal_sizes
 from typocombine.combine import ingredients, merging
 from typocombine.combine.mixing import STRATEGIES
-from typocombine.combine.ranking import DEFAULT_RANKER, SET_SIZE, Filters, Ranking, rank
+from typocombine.combine.ranking import DEFAULT_RANKER, Filters, Ranking, rank
 from typocombine.errors import InputError, UnknownNameError
 from typocombine.typology.profiler import in_atlas
 from typocombine.typology.selection import expand
@@ -50,7 +50,9 @@ def _verified(
     splits.train.require_trees()
     gathered = ingredients.gather(library, target, splits, ranking.best(table.height))
     measured = race(gathered, splits.dev.require_trees(), Store(library.workspace), workers)
-    return measured.join(table.drop("rank"), on="treebank", maintain_order="left").with_row_index("rank", offset=1)
+    return measured.join(table.drop("rank", "in_set"), on="treebank", maintain_order="left").with_row_index(
+        "rank", offset=1
+    )
 
 
 def recommend(
@@ -108,7 +110,7 @@ def recommend(
         warn_of_unequal_sizes(ranking.field.profiles.size())
     table = ranking.described(top or (_RACED if verify else None)).with_columns(method=pl.lit(method))
     if not verify:
-        return table.with_columns(in_set=pl.col("rank") <= SET_SIZE)
+        return table
     if source is None:
         raise InputError(f"--verify trains parsers, and {facts.name} has no treebank to train on")
     return _verified(library, source, ranking, table, workers)

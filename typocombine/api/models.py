@@ -9,9 +9,9 @@ from pathlib import Path
 from typocombine import progress
 from typocombine.api.inputs import Name, Names, Sentences, Treebanks, library_of, listed, require_apart, treebank_of
 from typocombine.combine.ingredients import cleared, gather
-from typocombine.combine.mixing import STRATEGIES, Mix
+from typocombine.combine.mixing import Mix, strategy_for
 from typocombine.combine.overlap import HeldOut
-from typocombine.errors import InputError, choose
+from typocombine.errors import InputError
 from typocombine.parsing.backends import announce, backend
 from typocombine.parsing.model import MANIFEST, Model
 from typocombine.parsing.protocol import Lesson, Recipe
@@ -105,7 +105,7 @@ def train(
     library, recipe, mixing = (
         library_of(treebanks),
         Recipe(parser, effort, seed, passes, encoder, reads),
-        choose("strategy", strategy, STRATEGIES),
+        strategy_for(strategy, effort),
     )
     backend(parser).require()
     if output:

@@ -15,7 +15,7 @@ from typocombine.api.choosing import auxiliaries_of
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
 from typocombine.api.view import REPLICATES, View
 from typocombine.combine.ingredients import gather, summary
-from typocombine.combine.mixing import STRATEGIES
+from typocombine.combine.mixing import strategy_for
 from typocombine.combine.ranking import DEFAULT_RANKER, RANKERS, SET_SIZE, Filters, Ranking, rank
 from typocombine.errors import InputError, choose
 from typocombine.experiments.run import SYSTEMS, experiment
@@ -116,7 +116,7 @@ def run(
     library, recipe, mixing = (
         library_of(treebanks),
         Recipe(parser, effort, 1, passes, encoder),
-        choose("strategy", strategy, STRATEGIES),
+        strategy_for(strategy, effort),
     )
     choose("method", method, RANKERS)
     backend(parser).require()
@@ -140,7 +140,7 @@ def run(
         ranking = rank(
             library, source, candidates, training_data=splits.train, method=method, metric=metric, filters=filters
         )
-        ingredients = ingredients or gather(library, source, splits, ranking.best(top), mixing)
+        ingredients = ingredients or gather(library, source, splits, ranking.proposed(top), mixing)
         figure = _neighbours(ranking, source, splits.train)
 
         recipes = [replace(recipe, seed=seed) for seed in range(1, seeds + 1)]
@@ -154,7 +154,7 @@ def run(
 
         notes = [SAMPLE_NOTE] * (library.root == SAMPLE)
         notes += [_ONE_SEED_NOTE] * (seeds == 1)
-        data, table = summary(ingredients), ranking.described(max(_LISTED_CANDIDATES, top))
+        data, table = summary(ingredients), ranking.described(max(_LISTED_CANDIDATES, top), top)
         content = {
             "target": source.name,
             "auxiliaries": [ingredient.facts.name for ingredient in ingredients[1:]],

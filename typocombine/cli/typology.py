@@ -41,19 +41,21 @@ def recommend(
     table = tc.recommend(
         target,
         method=method,
-        top=top or (None if verify else 10),
+        top=top if verify else None,
         verify=verify,
         workers=workers,
         **filters,
         **counting,
     )
+    proposed = [] if verify else table.filter("in_set")["treebank"].to_list()
+    table = table.head(top or 10)
     if as_json:
         show(table, as_json)
         return
     say(f"Auxiliaries for {target}, by {'gain in LAS on dev' if verify else table['method'][0]}:\n")
     show(table.drop("method", "language", "in_set", strict=False))
     if not verify:
-        say(f"\nProposed set: --with {','.join(table.filter('in_set')['treebank'])}")
+        say(f"\nProposed set: --with {','.join(proposed)}")
     elif table["measured_low"][0] <= 0:
         say("\nNo candidate helped beyond noise in these short trainings.")
 

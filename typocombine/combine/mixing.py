@@ -1,12 +1,13 @@
 """The training mix: which sentences a parser sees in each pass."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from typocombine.arrays import Array, offsets, owners
+from typocombine.errors import choose
 from typocombine.ud.treebank import Treebank, concat
 
 _MOST_REPEATS = 5  # of the auxiliaries within one pass
@@ -34,6 +35,12 @@ STRATEGIES = {
     "balanced": Strategy(ratio=2.0, final_share=0.5, marks_sources=True, least_words=10_000),
     "concatenate": Strategy(ratio=None, final_share=0.0, marks_sources=False),
 }
+
+
+def strategy_for(name: str, effort: str) -> Strategy:
+    """Above the quick effort, the network is large enough to profit from more auxiliary words."""
+    strategy = choose("strategy", name, STRATEGIES)
+    return strategy if effort == "quick" or strategy.ratio is None else replace(strategy, ratio=1.5 * strategy.ratio)
 
 
 @dataclass(frozen=True, eq=False)

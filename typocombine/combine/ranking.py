@@ -25,8 +25,8 @@ from typocombine.ud.sources import Source
 from typocombine.ud.treebank import Treebank
 
 LEARNED = "learned"
-SET_SIZE = 5
-"""How many of the best candidates are proposed together."""
+SET_SIZE = 8
+_PER_LANGUAGE = 2  # in a set: on dev, variety was worth more than a third treebank of the best language
 DEFAULT_RANKER = LEARNED
 RANKERS = {**METHODS, LEARNED: METHODS[DEFAULT_METHOD]}
 """Each ranker, with the method that describes what a candidate shares with the target."""
@@ -102,8 +102,18 @@ class Ranking:
     def best(self, top: int) -> list[Source]:
         return [self.field.candidates[row - 1] for row in self.table["row"].head(top)]
 
-    def described(self, top: int | None) -> pl.DataFrame:
-        table = self.table if top is None else self.table.head(top)
+    def _in_set(self, size: int) -> pl.Expr:
+        nth_of_language = pl.int_range(pl.len()).over("language")
+        eligible = (nth_of_language < _PER_LANGUAGE) | pl.col("same_language") | (pl.col("language") == "")
+        return eligible & (eligible.cum_sum() <= size)
+
+    def proposed(self, size: int = SET_SIZE) -> list[Source]:
+        """The best-ranked candidates, with few of any one foreign language."""
+        return [self.field.candidates[row - 1] for row in self.table.filter(self._in_set(size))["row"]]
+
+    def described(self, top: int | None, set_size: int = SET_SIZE) -> pl.DataFrame:
+        table = self.table.with_columns(in_set=self._in_set(set_size))
+        table = table if top is None else table.head(top)
         shares = pl.Series(shared_traits(self.vectors, table["row"].to_list()), dtype=pl.List(pl.String))
         return table.drop("row").with_columns(shares=shares)
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from typocombine import progress
 from typocombine.combine.ingredients import cleared, read_auxiliary
-from typocombine.combine.mixing import STRATEGIES, Mix
+from typocombine.combine.mixing import Mix, strategy_for
 from typocombine.combine.overlap import HeldOut
 from typocombine.combine.transfer import nearest_by_tags, transfer_mix
 from typocombine.errors import InputError
@@ -143,7 +143,11 @@ class _Planner:
                 yield alone, trial(alone, Mix(train), lexicon=lexicon)
                 for (name, kind, names), strategy, budget in product(mixes, design.strategies, design.auxiliary_words):
                     cell = replace(alone, auxiliary=name, kind=kind, strategy=strategy, budget=str(budget))
-                    mix = Mix(train, tuple(budgeted(member, budget) for member in names), STRATEGIES[strategy])
+                    mix = Mix(
+                        train,
+                        tuple(budgeted(member, budget) for member in names),
+                        strategy_for(strategy, design.effort),
+                    )
                     yield cell, trial(cell, mix, lexicon=lexicon)
 
         if design.zero_trees:
