@@ -5,7 +5,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,24 +27,26 @@ def python(program: str) -> list[str]:
     return [sys.executable, "-c", program]
 
 
+# A process inherits its parent's peak memory, so a small process in between does the measuring.
+_MEASURER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print("\\n", usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024, file=sys.stderr)
+sys.exit(status)
+"""
+
+
 def _once(command: list[str], one_thread: bool) -> Cost:
-    with (
-        tempfile.TemporaryDirectory() as empty,
-        tempfile.TemporaryFile("w+") as out,
-        tempfile.TemporaryFile("w+") as err,
-    ):
+    with tempfile.TemporaryDirectory() as empty:  # where nothing is cached
         environment = os.environ | (ONE_THREAD if one_thread else {})
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command, cwd=empty, env=environment, stdout=out, stderr=err
-        )  # nothing is cached there
-        _, status, usage = os.wait4(process.pid, 0)
-        wall, process.returncode = time.perf_counter() - start, status
-        out.seek(0)
-        err.seek(0)
-        if status:
-            sys.exit(f"{command} failed:\n{err.read()}")
-        return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, out.read())
+        done = subprocess.run(
+            [*python(_MEASURER), *command], cwd=empty, env=environment, capture_output=True, text=True
+        )
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr}")
+    return Cost(*map(float, done.stderr.split()[-3:]), done.stdout)
 
 
 def measure(command: list[str], *, one_thread: bool = True, repeats: int = 1) -> Cost:

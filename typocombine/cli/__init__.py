@@ -1,5 +1,7 @@
 """The command line: arguments in, tables out. Only this package prints or exits."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -17,6 +19,9 @@ def _fail(message: object, status: int) -> None:
 def main() -> None:
     # Its threads only spin on matrices as small as ours.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing torch makes a million objects that all live on, and each collection would walk through them.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that scratch files are cleared
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

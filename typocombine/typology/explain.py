@@ -1,6 +1,7 @@
 """Why two treebanks are near or far: the patterns behind a distance, in plain words."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -121,5 +122,5 @@ def shared_traits(vectors: Vectors, rows: list[int], traits: int = 2) -> list[li
     for strength in np.minimum(above[rows], above[0]):
         ranked = (column for column in np.argsort(-strength, kind="stable")[:20] if strength[column] > 0)
         phrases = (in_words(vectors.feature(int(common[column]))) for column in ranked)
-        found.append([phrase for phrase in phrases if "punctuation" not in phrase and "bucket" not in phrase][:traits])
+        found.append(list(islice((p for p in phrases if "punctuation" not in p and "bucket" not in p), traits)))
     return found

@@ -54,7 +54,7 @@ _STANDARD = Settings(
 _EFFORTS = {
     "quick": Settings(Shape(embedding=64, hidden=64, layers=2, scorer=40), passes=9),
     "standard": _STANDARD,
-    "best": replace(_STANDARD, members=4),
+    "best": replace(_STANDARD, members=3),
 }
 _TUNED_WORDS = 23_000
 _FEWEST_STEPS = 60
