@@ -88,23 +88,8 @@ def best(treebanks: Path, scratch: Path) -> None:
 
 
 def stanza(treebanks: Path, scratch: Path) -> None:
-    """The compact parser gets as many passes as fit in the CPU time that Stanza took."""
     heading("Target", "Training", *METRICS, "CPU seconds", "Peak MB")
     auxiliary = recommended("maltese", treebanks, scratch).partition(",")[0]
-    for name, mix, seconds_per_pass in (("alone", [], 2.0), (f"with {auxiliary}", ["--with", auxiliary], 4.0)):
-        seconds = _trained(
-            treebanks,
-            scratch,
-            TARGETS[0],
-            f"Stanza, {name}",
-            ["--parser", "stanza", "--effort", "quick", *mix],
-            SEEDS[:1],
-        )
-        _trained(
-            treebanks,
-            scratch,
-            TARGETS[0],
-            f"compact, {name}",
-            ["--passes", round(seconds / seconds_per_pass), *mix],
-            SEEDS[:1],
-        )
+    for name, mix in (("alone", []), (f"with {auxiliary}", ["--with", auxiliary])):
+        options = ["--parser", "stanza", "--effort", "quick", *mix]
+        _trained(treebanks, scratch, TARGETS[0], f"Stanza, {name}", options, SEEDS[:1])

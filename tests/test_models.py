@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import conllu
@@ -110,9 +111,17 @@ def test_a_full_disk_leaves_no_model_and_no_half_file(model):
     assert done.returncode == 1 and [path.read_text() for path in Path("out").iterdir()] == ["as it was"]
 
 
-def test_a_missing_extra_gives_the_install_command(cli, monkeypatch):
-    monkeypatch.setattr("typocombine.errors.find_spec", lambda name: None)
-    assert 'pip install ".[train]"' in cli("run", "maltese", "--sample", status=2).err
+def test_a_missing_extra_gives_the_install_command(model):
+    program = """
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in ("torch", "numba", "safetensors") else find(name, *rest)
+import typocombine.__main__
+"""
+    design = saved("s.toml", 'targets = "maltese"')
+    for arguments in (["run", "maltese", "--sample"], ["parse", model, sample("Irish")], ["study", design, "--sample"]):
+        done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
+        assert done.returncode == 2 and 'pip install ".[train]"' in done.stderr
 
 
 def test_raw_text_becomes_tokenlists_with_multiword_tokens(model):

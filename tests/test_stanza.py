@@ -25,7 +25,7 @@ def test_stanza_trains_with_an_auxiliary_and_parses_without_leaks(cli):
         "--effort",
         "quick",
         "--passes",
-        6,
+        40,
         "-o",
         "m",
     )

@@ -83,7 +83,7 @@ class Experiment:
         else:
             finding = f"No auxiliary helps beyond noise: {figures}."
         kept = "with the auxiliaries" if self.winner == "combined" else "without them"
-        return f"{finding} The saved model is the one {kept}, which is the better on dev."
+        return f"{finding} The saved model is the one {kept}, which did at least as well on dev."
 
     def as_dict(self) -> dict[str, Any]:
         def described(outcome: Outcome) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from typocombine.errors import DamagedError, InputError
 from typocombine.parsing.backends import backend, lesson_signature
 from typocombine.parsing.lemmatiser import Lemmatiser
 from typocombine.parsing.protocol import Checkpoint, Lesson, Parser
-from typocombine.parsing.tokenizer.tokenizer import Tokenizer
 from typocombine.storage import atomic_folder, digest_files, read_document, write_document
 from typocombine.ud.lines import split_lines
 from typocombine.ud.tokenlists import to_tokenlists, to_treebank
@@ -21,9 +20,18 @@ from typocombine.ud.treebank import ANNOTATION, Treebank
 if TYPE_CHECKING:
     from conllu import TokenList
 
+    from typocombine.parsing.tokenizer.tokenizer import Tokenizer
+
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 _KNOWN_WORDS = "words.json"
+
+
+def _tokenizer_class() -> "type[Tokenizer]":
+    """It needs the [train] extra, whose absence the parser has reported by the time that this is called."""
+    from typocombine.parsing.tokenizer.tokenizer import Tokenizer
+
+    return Tokenizer
 
 
 def _verified_manifest(folder: Path) -> dict[str, Any]:
@@ -54,7 +62,7 @@ class Model:
     signature: dict[str, Any]
     parser: Parser
     lemmatiser: Lemmatiser | None
-    tokenizer: Tokenizer | None
+    tokenizer: "Tokenizer | None"
     known_words: pl.Series
 
     def __repr__(self) -> str:
@@ -66,7 +74,7 @@ class Model:
         target, from_words = lesson.mix.target, lesson.recipe.reads == "words"
         parser, curve = backend(lesson.recipe.parser).load_class().train(lesson)
         lemmatiser = Lemmatiser.train(target) if from_words and target.has("lemma") else None
-        tokenizer = Tokenizer.train(target) if from_words and with_tokenizer else None
+        tokenizer = _tokenizer_class().train(target) if from_words and with_tokenizer else None
         return cls(lesson_signature(lesson), parser, lemmatiser, tokenizer, target.words["form"].unique().sort()), curve
 
     def annotate(self, treebank: Treebank) -> Treebank:
@@ -108,6 +116,6 @@ class Model:
             manifest["signature"],
             backend(manifest["signature"]["recipe"]["parser"]).load_class().load(folder),
             Lemmatiser.load(folder) if manifest["lemmatiser"] else None,
-            Tokenizer.load(folder) if manifest["tokenizer"] else None,
+            _tokenizer_class().load(folder) if manifest["tokenizer"] else None,
             _read_known_words(folder),
         )
