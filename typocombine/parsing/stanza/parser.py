@@ -46,10 +46,11 @@ def _stanza(
         "save_name": model.name,
     }
     arguments = [f"--{key}" if value is True else f"--{key}={value}" for key, value in (common | options).items()]
+    is_small = "max_steps" in options and "bert_model" not in options  # then threads only wait for each other
     last_lines: deque[str] = deque(maxlen=4)
     module = f"stanza.models.{part}"
     with child(
-        "typocombine.parsing.stanza.launcher", module, *arguments, one_thread=False, stderr=subprocess.STDOUT
+        "typocombine.parsing.stanza.launcher", module, *arguments, one_thread=is_small, stderr=subprocess.STDOUT
     ) as process:
         for raw in process.stdout or ():
             last_lines.append(raw.decode(errors="replace").strip())
