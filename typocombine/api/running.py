@@ -167,7 +167,7 @@ def run(
         }
         write_text(
             scratch / "report.html",
-            run_page(done, notes, f"{method}, with {ranking.metric} distance", table, figure, data),
+            run_page(done, notes, f"the {method} ranker", table, figure, data),
         )
         write_document(scratch / RESULT, FORMAT_VERSION, content)
     return Result(folder, done.verdict, notes, done.table, table, data, content)
