@@ -24,10 +24,6 @@ class Estimate:
         low, high = np.nanpercentile(replicates, [2.5, 97.5])
         return cls(float(value), float(low), float(high))
 
-    @property
-    def beyond_noise(self) -> bool:
-        return self.low > 0 or self.high < 0
-
 
 def resampling_weights(items: int, replicates: int, rng: np.random.Generator) -> Array:
     """[replicate, item]: how often each item is drawn."""
