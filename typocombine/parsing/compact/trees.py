@@ -10,6 +10,13 @@ from typocombine.parsing.compiled import compiled
 
 # Longer sentences could leave the range of a float64, and cost a cube of their length.
 MAX_CHART_WORDS = 150
+_ONE = np.uint64(1)  # a plain 1 would make the sum with an unsigned index a float
+
+
+@compiled
+def _span(start: int, stop: int) -> range:
+    """Unsigned, which spares the innermost loops numba's check for negative indices."""
+    return range(np.uint64(start), np.uint64(stop))
 
 
 @compiled
@@ -20,19 +27,17 @@ def _marginals(arc: Array, sibling: Array, arc_marginal: Array, sibling_marginal
         for i in range(n - width):
             j = i + width
             total = 0.0
-            for k in range(i, j):
-                total += complete[i, k] * complete[j, k + 1]
+            for k in _span(i, j):
+                total += complete[i, k] * complete[j, k + _ONE]
             between[i, j] = between[j, i] = total
             for h, m, step in ((i, j, 1), (j, i, -1)):
-                total = complete[m, h + step] * sibling[m, m]
-                for s in range(i + 1, j):
+                total, beyond = complete[m, h + step] * sibling[m, m], 0.0
+                for s in _span(i + 1, j):
                     total += incomplete[h, s] * between[m, s] * sibling[m, s]
+                    beyond += incomplete[h, s] * complete[s, m]
                 before[h, m] = total
                 incomplete[h, m] = total * arc[m, h]
-                total = incomplete[h, m]
-                for s in range(i + 1, j):
-                    total += incomplete[h, s] * complete[s, m]
-                complete[h, m] = total
+                complete[h, m] = incomplete[h, m] + beyond
 
     # The outside pass is the inside pass differentiated, line by line, in reverse.
     d_complete, d_incomplete, d_between = np.zeros((n, n)), np.zeros((n, n)), np.zeros((n, n))
@@ -54,16 +59,16 @@ def _marginals(arc: Array, sibling: Array, arc_marginal: Array, sibling_marginal
                 arc_marginal[m, h] = inner * before[h, m]
                 d_complete[m, h + step] += inner * sibling[m, m]
                 sibling_marginal[m, m] += inner * sibling[m, m] * complete[m, h + step]
-                for s in range(i + 1, j):
-                    linked = inner * sibling[m, s]
-                    d_incomplete[h, s] += outer * complete[s, m] + linked * between[m, s]
-                    d_complete[s, m] += outer * incomplete[h, s]
-                    d_between[m, s] += linked * incomplete[h, s]
-                    sibling_marginal[m, s] += linked * incomplete[h, s] * between[m, s]
+                for s in _span(i + 1, j):
+                    linked, to_sibling, gap = inner * sibling[m, s], incomplete[h, s], between[m, s]
+                    d_incomplete[h, s] += outer * complete[s, m] + linked * gap
+                    d_complete[s, m] += outer * to_sibling
+                    d_between[m, s] += linked * to_sibling
+                    sibling_marginal[m, s] += linked * to_sibling * gap
             outer = d_between[i, j] + d_between[j, i]
-            for k in range(i, j):
-                d_complete[i, k] += outer * complete[j, k + 1]
-                d_complete[j, k + 1] += outer * complete[i, k]
+            for k in _span(i, j):
+                d_complete[i, k] += outer * complete[j, k + _ONE]
+                d_complete[j, k + _ONE] += outer * complete[i, k]
 
 
 @compiled
