@@ -1,7 +1,9 @@
 import json
+import random
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import conllu
@@ -11,6 +13,7 @@ from helpers import COMMAND, chain, is_valid, limited, on_linux, sample, saved, 
 
 import typocombine as tc
 from typocombine.parsing.tokenizer import paragraphs
+from typocombine.parsing.tokenizer.tokenizer import Tokenizer
 from typocombine.ud.library import SAMPLE
 from typocombine.ud.tokens import texts, tokens
 from typocombine.ud.writer import to_text
@@ -26,7 +29,8 @@ def test_a_model_learns_every_column_and_is_plain_data(model):
     scores = tc.score(sample("Italian"), tc.parse(model, sample("Italian")))
     assert min(scores[metric] for metric in ("UPOS", "UFeats", "Lemmas", "LAS", "BLEX")) > 95
     assert {path.suffix for path in model.iterdir()} == {".json", ".safetensors"}
-    assert json.loads((model / "model.json").read_text())["format_version"] == 1
+    assert json.loads((model / "model.json").read_text())["format_version"] == 2
+    assert len({path.stat().st_mode for path in model.iterdir()}) == 1
 
 
 def test_a_seed_repeats_a_run_to_the_byte(model):
@@ -96,9 +100,16 @@ def test_a_model_is_never_overwritten_unasked_and_damage_is_named(model, cli):
         assert name in cli("parse", "m", sample("Irish"), status=2).err
 
 
+def test_a_model_of_format_1_parses_as_it_did():
+    with tarfile.open(Path(__file__).parent / "stored" / "model-format-1.tar.xz") as archive:
+        archive.extractall(filter="data")
+    assert json.loads(Path("model/model.json").read_text())["format_version"] == 1
+    assert to_text(tc.parse("model", "text.txt")) == Path("parsed.conllu").read_text(encoding="utf-8")
+
+
 def test_a_newer_format_is_refused(model, cli):
     shutil.copytree(model, "m")
-    saved("m/model.json", Path("m/model.json").read_text().replace('"format_version": 1', '"format_version": 99'))
+    saved("m/model.json", Path("m/model.json").read_text().replace('"format_version": 2', '"format_version": 99'))
     assert "format version 99" in cli("parse", "m", sample("Irish"), status=2).err
 
 
@@ -154,6 +165,22 @@ def restored(treebank):
         )
 
     return "".join(form + spacing(misc) for form, misc in tokens(treebank)["form", "misc"].rows())
+
+
+def test_a_quotation_mark_between_spaces_goes_with_the_sentence_that_it_opens_or_closes():
+    def paragraphs_of(count, seed):
+        rng = random.Random(seed)
+        for _ in range(count):
+            said = [[rng.choice(["Ana", "Bo"]), *rng.choices(["ate", "ran", "sat"], k=3), "."] for _ in range(2)]
+            yield from ([['"', *said[0]], [*said[1], '"']] if rng.random() < 0.5 else said)
+
+    def flat(words):
+        return sentence(*(f"{word}/X/{min(n, 1)}/{'dep' if n else 'root'}" for n, word in enumerate(words)))
+
+    tokenizer = Tokenizer.train(tc.read(saved("quotes.conllu", "".join(map(flat, paragraphs_of(300, 1))))))
+    unseen = list(paragraphs_of(40, 2))
+    (cut,) = tokenizer.sentences([pl.Series([" ".join(word for words in unseen for word in words)])], "text")
+    assert forms(cut) == unseen
 
 
 def test_output_keeps_the_text_and_its_spacing_across_blocks(model, monkeypatch):

@@ -97,12 +97,13 @@ def write_document(path: Path, version: int, content: dict[str, Any], *, indent:
 
 
 def read_document(path: Path, version: int) -> dict[str, Any]:
+    """A document of this format version or an earlier one."""
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
         found, checksum = content.pop("format_version"), content.pop("checksum")
     except (ValueError, KeyError, TypeError, AttributeError):
         raise DamagedError(f"{path} is damaged: it is not a whole document of typocombine's") from None
-    if found != version:
+    if found not in range(1, version + 1):
         raise InputError(f"{path} has format version {found}, and this typocombine reads {version}; upgrade it")
     if checksum != digest_value(content):
         raise DamagedError(f"{path} is damaged: it has changed since it was saved")

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from typocombine.parsing.tokenizer.tokenizer import Tokenizer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 _KNOWN_WORDS = "words.json"
 

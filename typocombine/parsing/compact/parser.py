@@ -1,6 +1,7 @@
 """The compact parser behind the Parser protocol: training, prediction, and its files."""
 
 import json
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 import torch
-from safetensors.torch import load, save
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
@@ -185,7 +187,11 @@ class CompactParser:
         }
         (folder / _CONFIG).write_text(json.dumps(config, ensure_ascii=False), encoding="utf-8")
         weights = torch.nn.ModuleList(self.networks).state_dict()
-        (folder / _WEIGHTS).write_bytes(save({name: tensor.cpu() for name, tensor in weights.items()}))
+        try:
+            save_file({name: tensor.cpu() for name, tensor in weights.items()}, folder / _WEIGHTS)
+        except SafetensorError as error:
+            raise OSError(str(error)) from None
+        shutil.copymode(folder / _CONFIG, folder / _WEIGHTS)  # safetensors lets only the owner read
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -199,5 +205,5 @@ class CompactParser:
         parser = cls(**config)
         with _TORCH_STATE, torch.random.fork_rng(devices=[]):
             networks = torch.nn.ModuleList(parser._add_network() for _ in range(members))
-        networks.load_state_dict(load((folder / _WEIGHTS).read_bytes()))
+        networks.load_state_dict(load_file(folder / _WEIGHTS))
         return parser

@@ -32,9 +32,8 @@ def forced_ends(text: str) -> Array:
     widest = pl.max_horizontal(width.shift(step, fill_value=0) for step in (-2, -1, 1, 2))
     is_full = (width + first_word >= widest) & (width >= _WRAPPED_WIDTH)
     is_title = looks_like_title & ~is_full
-    starts_afresh = line.shift(1, fill_value="").str.contains(r"(^|\p{Sentence_Terminal}\W*|:)$") | is_title.shift(
-        1, fill_value=True
-    )
+    after_a_stop = line.shift(1, fill_value="").str.contains(r"(^|\p{Sentence_Terminal}\W*|:)$")
+    starts_afresh = after_a_stop | is_title.shift(1, fill_value=True)
     ends = lines.select((following == "") | (is_title & starts_afresh)).to_series().to_numpy()
     return np.asarray((character_offsets(lines["line"] + "\n")[1:] - 1)[ends])
 
