@@ -7,6 +7,9 @@ import pytest
 from helpers import is_valid, sample
 
 import typocombine as tc
+from typocombine.parsing.protocol import EFFORTS, Recipe
+from typocombine.parsing.stanza.parser import _sizes
+from typocombine.parsing.stanza.settings import settings_for
 from typocombine.ud.library import SAMPLE
 from typocombine.ud.treebank import concat
 
@@ -54,3 +57,10 @@ def test_what_each_parser_cannot_do_is_refused_at_once(cli):
         "only the compact"
         in cli("train", "irish", "--sample", "--parser", "stanza", "--reads", "tags", "-o", "m", status=2).err
     )
+
+
+def test_passes_bound_the_steps_at_every_effort():
+    for effort in EFFORTS:
+        settings = settings_for(Recipe("stanza", effort, passes=2), 20_000)
+        assert _sizes("parser", settings, settings.steps, 20)["max_steps"] * settings.batch_words == 40_000
+    assert _sizes("parser", settings_for(Recipe("stanza", "best"), 20_000), 6000, 20) == {}

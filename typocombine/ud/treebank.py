@@ -114,6 +114,10 @@ class Treebank:
         values = self.words[column]
         return values.null_count() < len(values) if column == "head" else bool((values != "_").any())
 
+    def commonest(self, column: str) -> list[str]:
+        """A column's distinct values, the commonest first."""
+        return self.words[column].value_counts().sort("count", column, descending=True)[column].to_list()
+
     def metadata(self, key: str) -> pl.Series:
         """The value of each sentence's `# key = value` comment, or null."""
         value = pl.element().str.extract(rf"^#\s*{key}\s*=\s*(.*\S)").drop_nulls()

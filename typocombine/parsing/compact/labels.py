@@ -48,8 +48,5 @@ class Labels:
 def labels_of(target: Treebank, reads_tags: bool) -> dict[str, list[str]]:
     """For each column that the target fills, its commonest values."""
     columns = [] if reads_tags else [column for column in TAG_COLUMNS if target.has(column)]
-    found = {}
-    for column in [*columns, "deprel"] if target.has("head") else columns:
-        counts = target.words[column].value_counts().sort("count", column, descending=True)
-        found[column] = counts[column].head(_MOST_LABELS).to_list()
-    return found
+    columns += ["deprel"] * target.has("head")
+    return {column: target.commonest(column)[:_MOST_LABELS] for column in columns}

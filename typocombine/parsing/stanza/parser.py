@@ -46,7 +46,7 @@ def _stanza(
         "save_name": model.name,
     }
     arguments = [f"--{key}" if value is True else f"--{key}={value}" for key, value in (common | options).items()]
-    is_small = "max_steps" in options and "bert_model" not in options  # then threads only wait for each other
+    is_small = "hidden_dim" in options and "bert_model" not in options  # then threads only wait for each other
     last_lines: deque[str] = deque(maxlen=4)
     module = f"stanza.models.{part}"
     with child(
@@ -69,12 +69,11 @@ def _bare(treebank: Treebank) -> Treebank:
 
 def _sizes(part: str, settings: Settings, steps: int, words_per_sentence: float) -> dict[str, object]:
     options: dict[str, object] = {"bert_model": settings.encoder} if settings.encoder else {}
+    if not settings.stops_itself:
+        options |= {"max_steps": steps, "eval_interval": max(steps // 6, 1), "log_step": 5}
     if settings.width is None:
         return options
     options |= {
-        "max_steps": steps,
-        "eval_interval": max(steps // 6, 1),
-        "log_step": 5,
         "hidden_dim": settings.width,
         "deep_biaff_hidden_dim": settings.width,
         "char_hidden_dim": settings.width,
@@ -113,8 +112,7 @@ class StanzaParser:
         if lesson.lexicon is not None:
             raise InputError("--lexicon goes with the compact parser; Stanza's tagger cannot use one")
         settings, scratch = settings_for(recipe, target.size), TemporaryDirectory(prefix="typocombine-")
-        columns = [column for column in (*TAG_COLUMNS, "deprel") if target.has(column)]
-        labels = {c: target.words[c].value_counts().sort("count", c, descending=True)[c].to_list() for c in columns}
+        labels = {column: target.commonest(column) for column in (*TAG_COLUMNS, "deprel") if target.has(column)}
         parser, folder = cls(Path(scratch.name), labels, scratch), Path(scratch.name)
 
         # Stanza shuffles one file, so a few passes of the mix are laid out in it. The tagger takes the
@@ -146,7 +144,6 @@ class StanzaParser:
                 options["train_file"] = ";".join(str(folder / name) for name in ("own", "borrowed") if len(files[name]))
             else:
                 options["train_file"] = folder / "both"
-                options |= {"no_xpos": True, "no_ufeats": True} if mix.auxiliaries else {}
             _stanza(part, folder, options, on_line)
         progress.report(lesson.label, 1)
         return parser, curve

@@ -15,13 +15,14 @@ class Settings:
     layers: int
     words_per_second: float
     encoder: str | None = None
+    stops_itself: bool = False
+    """Once dev stalls. `steps` then serves only the estimate of the time."""
 
 
 _EFFORTS = {
     "quick": Settings(steps=300, batch_words=500, width=64, layers=1, words_per_second=2500),
     "standard": Settings(steps=1500, batch_words=500, width=128, layers=2, words_per_second=1000),
-    # Stanza stops by itself once dev stalls; these figures serve only the estimate of the time.
-    "best": Settings(steps=6000, batch_words=5000, width=None, layers=3, words_per_second=150),
+    "best": Settings(steps=6000, batch_words=5000, width=None, layers=3, words_per_second=150, stops_itself=True),
 }
 _ENCODER_WORDS_PER_SECOND = 300
 
@@ -32,7 +33,7 @@ def settings_for(recipe: Recipe, target_words: int) -> Settings:
     settings = replace(_EFFORTS[recipe.effort], encoder=recipe.encoder)
     if recipe.passes is None:
         return settings
-    return replace(settings, steps=max(2, recipe.passes * target_words // settings.batch_words))
+    return replace(settings, steps=max(2, recipe.passes * target_words // settings.batch_words), stops_itself=False)
 
 
 def seconds_for(recipe: Recipe, target_words: int, expansion: float) -> float:
