@@ -1,4 +1,4 @@
-"""The compact parser's settings at each effort, chosen on the dev files of Maltese and Hungarian."""
+"""The compact parser's settings at each effort, chosen on dev files. docs/results.md names them."""
 
 from dataclasses import dataclass, replace
 
@@ -54,7 +54,16 @@ _STANDARD = Settings(
 _EFFORTS = {
     "quick": Settings(Shape(embedding=64, hidden=64, layers=2, scorer=40), passes=9),
     "standard": _STANDARD,
-    "best": replace(_STANDARD, members=3),
+    "best": replace(
+        _STANDARD,
+        shape=Shape(embedding=112, hidden=128, layers=3, scorer=64),
+        passes=32,
+        members=3,
+        input_dropout=0.4,
+        layer_dropout=0.33,
+        output_dropout=0.3,
+        word_dropout=0.1,
+    ),
 }
 _TUNED_WORDS = 23_000
 _FEWEST_STEPS = 60
