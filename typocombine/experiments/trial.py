@@ -1,12 +1,12 @@
 """A trial: one training, scored on dev and test. It holds all of its data, so it can run anywhere."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from typocombine.combine.mixing import Mix
+from typocombine.combine.mixing import RELEXICALISING, Mix
 from typocombine.evaluation.scores import Scores, score
 from typocombine.parsing.backends import lesson_signature
 from typocombine.parsing.model import Model
@@ -32,7 +32,9 @@ class Trial:
     @cached_property
     def signature(self) -> dict[str, Any]:
         signature = lesson_signature(self.lesson) | {"dev": self.lesson.dev.digest, "test": self.test.digest}
-        return signature | ({"self_training": self.self_training.digest} if self.self_training else {})
+        if self.self_training:
+            signature |= {"self_training": self.self_training.digest, "student": asdict(RELEXICALISING)}
+        return signature
 
     @property
     def key(self) -> str:
@@ -57,7 +59,9 @@ class Outcome:
 def student_lesson(teacher: Lesson, parsed: Treebank) -> Lesson:
     """Relexicalisation: the student reads words as well as the tags that its teacher read."""
     sources = (teacher.mix.target, *teacher.mix.auxiliaries)
-    return replace(teacher, mix=Mix(parsed, sources), recipe=replace(teacher.recipe, reads="words+tags"))
+    return replace(
+        teacher, mix=Mix(parsed, sources, RELEXICALISING), recipe=replace(teacher.recipe, reads="words+tags")
+    )
 
 
 def perform(trial: Trial) -> Outcome:
