@@ -227,3 +227,11 @@ def test_a_streamed_sample_is_even_and_keeps_the_order():
     blocks = [from_text("".join(sentence(f"{block}-{n:02}/X/0/root") for n in range(100))) for block in range(4)]
     forms = gather_sample(blocks, 200).words["form"]
     assert len(forms) == 200 and forms.is_sorted() and forms.str.head(1).value_counts()["count"].min() > 35
+
+
+def test_sentences_are_those_that_conllu_reads_and_share_nothing(real):
+    path = real("English-PUD", "test")  # with features, enhanced graphs, ranges and empty nodes
+    ours, theirs = list(tc.read(path)), conllu.parse(path.read_text(encoding="utf-8"))
+    assert ours == theirs and [s.metadata for s in ours] == [s.metadata for s in theirs]
+    bundles = [token["feats"] for words in ours for token in words if token["feats"]]
+    assert len(set(map(id, bundles))) == len(bundles)

@@ -1,6 +1,8 @@
 """To and from the conllu library's TokenLists, which the Python API accepts and yields."""
 
 from collections.abc import Iterable
+from copy import copy
+from functools import cache
 from typing import TYPE_CHECKING
 
 from typocombine.ud.reader import from_text
@@ -11,16 +13,32 @@ if TYPE_CHECKING:
     from conllu import TokenList
 
 
+def _attributes(cell: str) -> dict[str, str | None]:
+    """conllu's own reading would cut `Gloss=a=b` short."""
+    pairs = (attribute.partition("=") for attribute in cell.split("|"))
+    return {key: value if sign else None for key, sign, value in pairs}
+
+
 def to_tokenlists(treebank: Treebank) -> "list[TokenList]":
-    from conllu.parser import DEFAULT_FIELD_PARSERS, parse_token_and_metadata
+    """As `conllu.parse` gives them, but reading each distinct cell once."""
+    from conllu import Metadata, Token, TokenList, parser
 
-    def attributes(cells: list[str], column: int) -> dict[str, str | None] | None:
-        pairs = (attribute.partition("=") for attribute in cells[column].split("|"))
-        return None if cells[column] == "_" else {key: value if sign else None for key, sign, value in pairs}
+    number, features = cache(parser.parse_id_value), cache(parser.parse_dict_value)
+    head_of, nullable = cache(parser.parse_int_value), cache(parser.parse_nullable_value)
 
-    # conllu's own reading would cut `Gloss=a=b` short, and lines at U+2028.
-    parsers = {**DEFAULT_FIELD_PARSERS, "misc": attributes}
-    return [parse_token_and_metadata(text, field_parsers=parsers) for text in to_text(treebank).split("\n\n")[:-1]]
+    def token(line: str) -> Token:
+        id_, form, lemma, upos, xpos, feats, head, deprel, deps, misc = line.split("\t")
+        return Token(
+            id=number(id_), form=form, lemma=lemma, upos=upos, xpos=nullable(xpos), feats=copy(features(feats)),
+            head=head_of(head), deprel=deprel, deps=None if deps == "_" else parser.parse_paired_list_value(deps),
+            misc=None if misc == "_" else _attributes(misc),
+        )  # fmt: skip
+
+    def sentence(lines: list[str]) -> TokenList:
+        comments = Metadata(pair for line in lines if line[0] == "#" for pair in parser.parse_comment_line(line))
+        return TokenList([token(line) for line in lines if line[0] != "#"], comments, default_fields=COLUMNS)
+
+    return [sentence(text.split("\n")) for text in to_text(treebank).split("\n\n")[:-1]]
 
 
 def to_treebank(sentences: "Treebank | TokenList | Iterable[TokenList]") -> Treebank:
