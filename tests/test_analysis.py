@@ -80,10 +80,12 @@ def test_what_an_auxiliary_is_worth_is_read_off_the_targets_own_curve():
 
 
 def test_the_shipped_ranker_is_the_fit_to_the_published_results():
-    tc.fit_ranker(
+    judged = tc.fit_ranker(
         sorted(PUBLISHED.glob("re*/*/results.csv")) + sorted(PUBLISHED.glob("low*/*/results.csv")), output="ranker.json"
     )
     assert read_document(Path("ranker.json"), 1)["weights"] == pytest.approx(shipped().weights)
+    lost = dict(judged.filter(split="dev").select("ranker", "lost").iter_rows())
+    assert 0 < lost["measured on the other split"] < lost["learned"] < lost["marsagram-linear/cosine"] < lost["random"]
 
 
 def test_a_language_is_judged_by_a_fit_that_never_saw_it():

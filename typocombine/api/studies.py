@@ -20,6 +20,8 @@ from typocombine.report.tables import to_latex, write_csv
 from typocombine.storage import write_text
 
 _RESULTS = "results.csv"
+_MEASURED = "measured on the other split"
+"""No ranker, but a yardstick for them: it trains on every candidate, and errs only by noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +115,9 @@ def fit_ranker(results: Names, *, output: Name | None = None) -> pl.DataFrame:
     ranker, pairs = picks.fit_ranker(analysis.pairs.filter(pl.col("dev_gain_LAS").is_not_null()))
     if output:
         ranker.save(Path(output))
-    judged = {
-        split: analysis.picks_by(gain, pairs, ["learned", *analysis.distances])
-        for split, gain in (("dev", "dev_gain_LAS"), ("test", "gain_LAS"))
-    }
-    return pl.concat(table.select(pl.lit(split).alias("split"), pl.all()) for split, table in judged.items())
+    judged = []
+    for split, gain, elsewhere in (("dev", "dev_gain_LAS", "gain_LAS"), ("test", "gain_LAS", "dev_gain_LAS")):
+        measured = pairs.with_columns(-pl.col(elsewhere).alias(_MEASURED))
+        table = analysis.picks_by(gain, measured, ["learned", _MEASURED, *analysis.distances])
+        judged.append(table.select(pl.lit(split).alias("split"), pl.all()))
+    return pl.concat(judged)
