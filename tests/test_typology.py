@@ -20,8 +20,8 @@ from scipy.spatial.distance import pdist, squareform
 
 import typocombine as tc
 from typocombine.typology.atlas import SHIPPED, current_atlas
+from typocombine.typology.counting import count, count_blocks
 from typocombine.typology.methods import METHODS
-from typocombine.typology.profiles import count, count_blocks
 from typocombine.typology.selection import Subjects
 from typocombine.typology.vectors import Options
 from typocombine.ud.library import SAMPLE

@@ -50,9 +50,8 @@ def _verified(
     splits.train.require_trees()
     gathered = ingredients.gather(library, target, splits, ranking.best(table.height))
     measured = race(gathered, splits.dev.require_trees(), Store(library.workspace), workers)
-    return measured.join(table.drop("rank", "in_set"), on="treebank", maintain_order="left").with_row_index(
-        "rank", offset=1
-    )
+    described = measured.join(table.drop("rank", "in_set"), on="treebank", maintain_order="left")
+    return described.with_row_index("rank", offset=1)
 
 
 def recommend(

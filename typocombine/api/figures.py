@@ -19,14 +19,14 @@ def dendrogram(
 ) -> Chart:
     """Clusters carry their support wherever the text is at hand to resample."""
     view = view_of(sources, how)
-    return typology_figures.dendrogram(view.tree(linkage, replicates), view.caption(linkage))
+    return typology_figures.dendrogram(view.tree(linkage, replicates), view.tree_caption(linkage))
 
 
 def heatmap(sources: Names = (), *, linkage: str | None = None, **how: Unpack[How]) -> Chart:
     """The distance matrix, in the order of its dendrogram."""
     view = view_of(sources, how)
     return typology_figures.heatmap(
-        view.tree(linkage), distance_matrix(view.vectors, view.metric), view.caption(linkage)
+        view.tree(linkage), distance_matrix(view.vectors, view.metric), view.tree_caption(linkage)
     )
 
 
@@ -42,7 +42,7 @@ def language_map(sources: Names = (), **how: Unpack[How]) -> Chart:
         else distance_matrix(view.vectors, view.metric)
     )
     places, kept = plane(np.sqrt(squared))
-    caption = f"{view.caption('')}\nClassical scaling; the two axes keep {kept:.0%} of the variance"
+    caption = f"{view.caption()}\nClassical scaling; the two axes keep {kept:.0%} of the variance"
     return typology_figures.language_map(view.labels, [facts.family for facts in view.selection.facts], places, caption)
 
 
@@ -61,6 +61,8 @@ def tanglegram(
         if found is None
         else f"Agreement (cophenetic correlation): {found:.2f}"
     )
-    chart = typology_figures.tanglegram(trees, (left.caption(linkages[0]), right.caption(linkages[1])), caption)
+    chart = typology_figures.tanglegram(
+        trees, (left.tree_caption(linkages[0]), right.tree_caption(linkages[1])), caption
+    )
     chart.agreement = found
     return chart

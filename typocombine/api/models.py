@@ -102,18 +102,13 @@ def train(
 
     `self_training` is more text of the target's language: a first model parses it, and it joins the auxiliaries.
     """
-    library, recipe, mixing = (
-        library_of(treebanks),
-        Recipe(parser, effort, seed, passes, encoder, reads),
-        strategy_for(strategy, effort),
-    )
+    library = library_of(treebanks)
+    recipe, mixing = Recipe(parser, effort, seed, passes, encoder, reads), strategy_for(strategy, effort)
     backend(parser).require()
     if output:
         refuse_existing(Path(output), MANIFEST, overwrite)
-    if self_training:
-        next(
-            read_lines(Path(self_training), line_bytes=limits.RAW_LINE_BYTES), None
-        )  # a wrong path should not wait for a training
+    if self_training:  # a wrong path should not wait for a training
+        next(read_lines(Path(self_training), line_bytes=limits.RAW_LINE_BYTES), None)
     source, others = library.resolve(target), []
     if listed(auxiliaries):
         from typocombine.api.choosing import auxiliaries_of  # SciPy is slow to import

@@ -83,12 +83,10 @@ def _neighbours(ranking: Ranking, target: Source, train: Treebank) -> Chart:
     field, rows = ranking.field, [0, *ranking.table["row"].head(_LISTED_CANDIDATES)]
     method = ranking.method if ranking.method in METHODS else DEFAULT_METHOD
     sources = [target, *ranking.best(_LISTED_CANDIDATES)]
-    view = View(
-        Selection(field.library, sources, known=field.profiles.take(rows), texts={0: train}), method, ranking.metric
-    )
-    return dendrogram(
-        view.tree(replicates=REPLICATES if field.profiles.size()[rows].sum() < _RESAMPLED_WORDS else 0), view.caption()
-    )
+    selection = Selection(field.library, sources, known=field.profiles.take(rows), texts={0: train})
+    view = View(selection, method, ranking.metric)
+    replicates = REPLICATES if field.profiles.size()[rows].sum() < _RESAMPLED_WORDS else 0
+    return dendrogram(view.tree(replicates=replicates), view.tree_caption())
 
 
 def run(
@@ -113,11 +111,8 @@ def run(
     treebanks: Treebanks = None,
 ) -> Result:
     """Rank auxiliaries (unless they are given), train with and without the `top` ones, score, and report."""
-    library, recipe, mixing = (
-        library_of(treebanks),
-        Recipe(parser, effort, 1, passes, encoder),
-        strategy_for(strategy, effort),
-    )
+    library = library_of(treebanks)
+    recipe, mixing = Recipe(parser, effort, 1, passes, encoder), strategy_for(strategy, effort)
     choose("method", method, RANKERS)
     backend(parser).require()
     if min(seeds, top) < 1:
@@ -125,10 +120,8 @@ def run(
     if listed(auxiliaries) and listed(among):
         raise InputError("--with names the auxiliaries, and --among lets them be chosen; give one of the two")
     source = library.resolve(target)
-    given, listed_words = (
-        auxiliaries_of(library, auxiliaries, source),
-        read_lexicon(Path(lexicon)) if lexicon else None,
-    )
+    given = auxiliaries_of(library, auxiliaries, source)
+    listed_words = read_lexicon(Path(lexicon)) if lexicon else None
     claimed = nullcontext(Path(output)) if output else _fresh_folder(library, source)
 
     with claimed as folder, atomic_folder(folder, RESULT, overwrite) as scratch:
@@ -165,9 +158,6 @@ def run(
             "data": data.to_dicts(),
             "ranking": table.to_dicts(),
         }
-        write_text(
-            scratch / "report.html",
-            run_page(done, notes, f"the {method} ranker", table, figure, data),
-        )
+        write_text(scratch / "report.html", run_page(done, notes, f"the {method} ranker", table, figure, data))
         write_document(scratch / RESULT, FORMAT_VERSION, content)
     return Result(folder, done.verdict, notes, done.table, table, data, content)

@@ -70,9 +70,8 @@ def _same_stretch(comparison: Comparison, sentence: int) -> tuple[Treebank, Tree
     gold, system = (layout.sentence_bounds for layout in comparison.layouts)
     shared = np.intersect1d(gold, system)
     span = shared[np.searchsorted(shared, gold[sentence], side="right") - 1 :][:2]
-    return comparison.gold.take(range(*np.searchsorted(gold, span))), comparison.system.take(
-        range(*np.searchsorted(system, span))
-    )
+    in_gold, in_system = (range(*np.searchsorted(bounds, span)) for bounds in (gold, system))
+    return comparison.gold.take(in_gold), comparison.system.take(in_system)
 
 
 def draw(

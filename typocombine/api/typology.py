@@ -9,10 +9,10 @@ import polars as pl
 from typocombine.api.inputs import Name, Names
 from typocombine.api.view import REPLICATES, How, some_of, view_of
 from typocombine.errors import InputError
+from typocombine.typology.counting import count
 from typocombine.typology.explain import Examples, differences
 from typocombine.typology.methods import DEFAULT_METHOD, METHODS
 from typocombine.typology.metrics import distance_matrix
-from typocombine.typology.profiles import count
 from typocombine.typology.selection import Subjects
 
 if TYPE_CHECKING:

@@ -86,15 +86,13 @@ class View:
             for label, small in zip(self.selection.labels, self.small, strict=True)
         ]
 
-    def caption(self, linkage: str | None = None) -> str:
-        parts = [
-            self.method,
-            f"{self.metric} distance",
-            *([f"{self.linkage(linkage).replace('ward', 'Ward')} linkage"] if linkage != "" else []),
-        ]
+    def caption(self, *details: str) -> str:
         keys = [f"{SMALL_MARK} under {STABLE_WORDS:,} words"] * bool(self.small.any())
         keys += ["in brackets: share of the vector observed"] * (self.method == "lang2vec-syntax")
-        return "; ".join([", ".join(parts), *keys])
+        return "; ".join([", ".join([self.method, f"{self.metric} distance", *details]), *keys])
+
+    def tree_caption(self, linkage: str | None = None) -> str:
+        return self.caption(f"{self.linkage(linkage).replace('ward', 'Ward')} linkage")
 
     def linkage(self, chosen: str | None) -> str:
         return chosen or ("ward" if METRICS[self.metric].points else "average")
@@ -109,7 +107,8 @@ class View:
         if selection.profiles.size().sum() > _RESAMPLED_WORDS:
             log.info("no cluster support for over %s words; --sentences N takes samples", f"{_RESAMPLED_WORDS:,}")
             return tree
-        resamples = progress.track(selection.resamples(replicates), "Resampling sentences", replicates)
+        resamples = selection.resamples(replicates, rules_only=METHODS[self.method].needs == "trees")
+        resamples = progress.track(resamples, "Resampling sentences", replicates)
         vectors = (METHODS[self.method].vectors(subjects, self.options) for subjects in resamples)
         # A resample can miss all of a rare method's patterns, and then has no tree.
         trees = [link(found, self.metric, linkage) for found in vectors if is_defined(found, self.metric).all()]
@@ -159,12 +158,8 @@ def view_of(sources: Names, how: How, *, also: str | None = None) -> View:
     if not offered:
         raise InputError(f"{method} can describe none of these treebanks")
     options = Options(how.get("subtypes", False), how.get("punctuation", True), how.get("min_count", 1))
-    view = View(
-        Selection(library, [source for source, _ in offered], by_language, how.get("sentences")),
-        method,
-        metric,
-        options,
-    )
+    selection = Selection(library, [source for source, _ in offered], by_language, how.get("sentences"))
+    view = View(selection, method, metric, options)
 
     asked = {name for name, (_, by_name) in zip(view.selection.row_names, offered, strict=True) if by_name}
     by_name = np.array([facts.name in asked for facts in view.selection.facts])

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from typocombine import __version__
-from typocombine.cli import parsing, studies, treebanks, typology
+from typocombine.cli import choosing, parsers, routes, studies, treebanks, typology
 from typocombine.cli.options import bundled
 
 app = typer.Typer(
@@ -35,7 +35,7 @@ def typocombine(
 
 
 for panel, commands in {
-    "Choose and combine": (parsing.run, typology.recommend, parsing.merge),
+    "Choose and combine": (choosing.run, choosing.recommend, choosing.merge),
     "Typology": (
         typology.features,
         typology.distances,
@@ -45,8 +45,8 @@ for panel, commands in {
         typology.tanglegram,
         typology.compare,
     ),
-    "Parsers": (parsing.train, parsing.parse, parsing.score, parsing.draw),
-    "Languages with no trees": (parsing.transfer, parsing.project),
+    "Parsers": (parsers.train, parsers.parse, parsers.score, parsers.draw),
+    "Languages with no trees": (routes.transfer, routes.project),
     "Studies": (studies.study, studies.correlate, studies.fit_ranker),
 }.items():
     for command in commands:

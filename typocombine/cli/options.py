@@ -25,6 +25,7 @@ Sources = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 With = Annotated[list[str] | None, Option("--with", metavar="A,B", help="Use these auxiliary treebanks.")]
 Among = Annotated[list[str] | None, Option(metavar="A,B", help="Choose only among these treebanks or groups.")]
+Top = Annotated[int | None, Option(min=1, help="How many of the best-ranked treebanks to use.")]
 Licence = Annotated[
     str | None, Option("--licence", "--license", help="Only this licence, such as 'CC BY-SA', or 'commercial'.")
 ]
@@ -44,6 +45,14 @@ Ranker = Annotated[str | None, Option(help=f"learned (the default), {METHOD_NAME
 
 def output(what: str) -> Any:
     return Option("--output", "-o", help=what, show_default=False)
+
+
+Conllu = Annotated[Path, output("A .conllu file.")]
+
+
+def given(**options: object) -> Keywords:
+    """An option that was left out leaves the API its own default."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _in_panel(panel: str) -> Callable[..., Any]:
@@ -142,9 +151,9 @@ def bundled(command: Callable[..., Any]) -> Callable[..., Any]:
     ]
 
     @functools.wraps(command)
-    def call(**given: Any) -> Any:
-        made = {name: bundle(**{key: given.pop(key) for key in parts[name]}) for name, bundle in bundles.items()}
-        return command(**given, **made)
+    def call(**values: Any) -> Any:
+        made = {name: bundle(**{key: values.pop(key) for key in parts[name]}) for name, bundle in bundles.items()}
+        return command(**values, **made)
 
     call.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

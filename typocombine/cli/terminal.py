@@ -50,11 +50,8 @@ def show(table: "pl.DataFrame", as_json: bool = False) -> None:
     widths = [max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
     for row in (headings, ["-" * width for width in widths], *rows):
         padding = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        say(
-            "  ".join(
-                pad + cell if right else cell + pad for cell, pad, right in zip(row, padding, numeric, strict=True)
-            ).rstrip()
-        )
+        cells = (pad + cell if right else cell + pad for cell, pad, right in zip(row, padding, numeric, strict=True))
+        say("  ".join(cells).rstrip())
 
 
 def export(table: "pl.DataFrame", path: Path | None, as_json: bool) -> None:

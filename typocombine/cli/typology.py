@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import typocombine as tc
-from typocombine.cli.options import Among, Json, Keywords, Licence, Ranker, Sources, Target, Workers, output
-from typocombine.cli.terminal import export, note, say, show, show_json
+from typocombine.cli.options import Json, Keywords, Sources, Target, output
+from typocombine.cli.terminal import export, note, say, show_json
 from typocombine.storage import write_text
 
 if TYPE_CHECKING:
@@ -21,43 +21,6 @@ Linkage = Annotated[str | None, Option(help="ward, average or complete. Default:
 def _save(chart: "Chart", path: Path) -> None:
     chart.save(path)
     note(f"Wrote {path}")
-
-
-def recommend(
-    target: Target,
-    counting: Keywords,
-    method: Ranker = None,
-    among: Among = None,
-    top: Annotated[int | None, Option(min=1, help="How many to list. Default: 10; 8 with --verify.")] = None,
-    licence: Licence = None,
-    min_words: Annotated[int, Option(min=0, help="Only treebanks that lend at least this many words.")] = 0,
-    max_words: Annotated[int | None, Option(min=1, help="Only treebanks that lend at most this many.")] = None,
-    verify: Annotated[bool, Option("--verify", help="Race the candidates with short trainings on dev.")] = False,
-    workers: Workers = None,
-    as_json: Json = False,
-) -> None:
-    """Rank the treebanks that could be added to a target."""
-    filters: Keywords = {"among": among or (), "licence": licence, "min_words": min_words, "max_words": max_words}
-    table = tc.recommend(
-        target,
-        method=method,
-        top=top if verify else None,
-        verify=verify,
-        workers=workers,
-        **filters,
-        **counting,
-    )
-    proposed = [] if verify else table.filter("in_set")["treebank"].to_list()
-    table = table.head(top or 10)
-    if as_json:
-        show(table, as_json)
-        return
-    say(f"Auxiliaries for {target}, by {'gain in LAS on dev' if verify else table['method'][0]}:\n")
-    show(table.drop("method", "language", "in_set", strict=False))
-    if not verify:
-        say(f"\nProposed set: --with {','.join(proposed)}")
-    elif table["measured_low"][0] <= 0:
-        say("\nNo candidate helped beyond noise in these short trainings.")
 
 
 def features(how: Keywords, sources: Sources = None, path: Csv = None, as_json: Json = False) -> None:

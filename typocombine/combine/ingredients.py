@@ -61,7 +61,7 @@ def gather(
     ]
     for ingredient in ingredients:
         if ingredient.removed:
-            message = "%s: removed %d sentences that are copies or translations of the target's dev or test data"
+            message = "%s: sentences removed as copies or translations of the target's dev or test data: %d"
             log.warning(message, ingredient.facts.name, ingredient.removed)
     return ingredients
 

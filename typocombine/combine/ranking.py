@@ -12,11 +12,12 @@ import polars as pl
 from typocombine.arrays import Array
 from typocombine.combine import learned
 from typocombine.errors import InputError, choose
+from typocombine.typology.counting import count
 from typocombine.typology.explain import shared_traits
 from typocombine.typology.methods import DEFAULT_METHOD, METHODS
 from typocombine.typology.metrics import METRICS, distances_to_target, is_defined, require_defined
 from typocombine.typology.profiler import STABLE_WORDS, profile_all, profile_target
-from typocombine.typology.profiles import Profiles, count, stack
+from typocombine.typology.profiles import Profiles, stack
 from typocombine.typology.selection import Name, expand, thinned
 from typocombine.typology.vectors import Options, Vectors
 from typocombine.ud.catalogue import UNKNOWN, Facts, name_key
@@ -151,9 +152,8 @@ def rank(
         field, by_name = replace(field, candidates=list(compress(field.candidates, usable))), by_name[usable]
     vectors, profiles = describing.vectors(field, options), field.candidate_profiles
     small = profiles.size() < STABLE_WORDS
-    kept = (by_name | ((~small | small.all()) & is_defined(vectors, metric)[1:])) & (
-        2 * profiles.size("blank_forms") <= profiles.size()
-    )
+    kept = by_name | ((~small | small.all()) & is_defined(vectors, metric)[1:])
+    kept &= 2 * profiles.size("blank_forms") <= profiles.size()
     kept &= [filters.admit(s.facts, words) for s, words in zip(field.candidates, field.lent_words, strict=True)]
     if not (rows := np.flatnonzero(kept) + 1).size:
         raise InputError(f"no candidate for {facts.name} passes the filters")

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from typocombine.combine.mixing import Mix
+from typocombine.typology.counting import count
 from typocombine.typology.methods import METHODS
 from typocombine.typology.metrics import distances_to_target
-from typocombine.typology.profiles import count, stack
+from typocombine.typology.profiles import stack
 from typocombine.typology.selection import Subjects
 from typocombine.typology.vectors import Options
 from typocombine.ud.treebank import Treebank, concat, universal

@@ -51,9 +51,8 @@ def breakdown(comparison: Comparison, known_forms: pl.Series | None = None) -> d
     for name, column in (("tag", "upos"), ("relation", "deprel")):
         confused = words.select(gold=column, predicted=f"said_{column}").filter(pl.col("gold") != pl.col("predicted"))
         counted = confused.group_by("gold", "predicted").len("words")
-        tables[f"{name} confusions"] = counted.sort("words", "gold", "predicted", descending=[True, False, False]).head(
-            _TOP
-        )
+        commonest = counted.sort("words", "gold", "predicted", descending=[True, False, False])
+        tables[f"{name} confusions"] = commonest.head(_TOP)
     return tables
 
 

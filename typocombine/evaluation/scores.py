@@ -113,9 +113,8 @@ class Comparison:
             return np.bincount(treebank.head_rows[rows] + 1, minlength=treebank.size + 1)[1:]
 
         right = children(self.gold, g[tagged & gold_functional[g]])[g]
-        complete = (right == children(self.gold, gold_functional)[g]) & (
-            right == children(self.system, system_functional)[s]
-        )
+        in_gold, in_system = children(self.gold, gold_functional)[g], children(self.system, system_functional)[s]
+        complete = (right == in_gold) & (right == in_system)
         return {
             "Words": np.ones(len(g), dtype=bool),
             "UPOS": same["upos"],

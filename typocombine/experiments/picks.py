@@ -23,12 +23,8 @@ def ndcg(gains: Array, distances: Array) -> float:
     """NDCG@3 in percent, as LangRank defines it: relevance is max(0, 11 - rank), and worth 2^relevance - 1."""
     worth = 2.0 ** np.maximum(0, 11 - rankdata(-gains, method="min")) - 1
     discounts = 1 / np.log2(np.arange(len(gains))[:_DEPTH] + 2)
-    return float(
-        100
-        * _expected_at_each_rank(worth, distances)[:_DEPTH]
-        @ discounts
-        / (np.sort(worth)[::-1][:_DEPTH] @ discounts)
-    )
+    ideal = np.sort(worth)[::-1][:_DEPTH] @ discounts
+    return float(100 * _expected_at_each_rank(worth, distances)[:_DEPTH] @ discounts / ideal)
 
 
 def picks(pairs: pl.DataFrame, distances: list[str], gain: str, everything: dict[str, float]) -> pl.DataFrame:

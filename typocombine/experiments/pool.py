@@ -60,13 +60,9 @@ def on_cores(
     running: dict[subprocess.Popen[bytes], Job] = {}
     with ThreadPoolExecutor(workers) as threads, ExitStack() as processes:
 
-        def start(job: Job, idle: "subprocess.Popen[bytes] | None" = None) -> None:
-            alive = idle is not None and idle.poll() is None
-            process = (
-                idle
-                if idle and alive
-                else processes.enter_context(child("typocombine.experiments.worker", one_thread=True))
-            )
+        def start(job: Job, process: "subprocess.Popen[bytes] | None" = None) -> None:
+            if process is None or process.poll() is not None:
+                process = processes.enter_context(child("typocombine.experiments.worker", one_thread=True))
             running[process] = job
             threads.submit(_converse, process, (work, job), events)
 

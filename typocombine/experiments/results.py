@@ -11,10 +11,11 @@ from typocombine.evaluation.intervals import LENGTH_BANDS, length_bands
 from typocombine.evaluation.scores import HEADLINE, f1
 from typocombine.experiments.grid import BASELINE, Grid
 from typocombine.experiments.store import Store
+from typocombine.typology.counting import count
 from typocombine.typology.methods import METHODS
 from typocombine.typology.metrics import distances_to_target
 from typocombine.typology.profiler import profile_all
-from typocombine.typology.profiles import Profiles, count, stack
+from typocombine.typology.profiles import Profiles, stack
 from typocombine.typology.selection import Subjects
 from typocombine.typology.vectors import Options
 from typocombine.ud.library import Library

@@ -1,6 +1,7 @@
 """Figures of scores and gains."""
 
 from collections.abc import Sequence
+from textwrap import fill
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from typocombine.report.chart import COLOURS, GREY, Chart, styled
 from typocombine.report.labels import place_labels
 
 _MARKERS = "os^Dv"
+_LEGEND_WIDTH = 90
 
 
 def short(name: str) -> str:
@@ -46,10 +48,8 @@ def training_curves(curves: dict[str, list[Sequence[Checkpoint]]]) -> Chart:
     loss, dev = chart.subplots(1, 2)
     for (system, seeds), colour, marker in zip(curves.items(), COLOURS, _MARKERS, strict=False):
         for number, curve in enumerate(seeds):
-            shares, look = (
-                [100 * point.share for point in curve],
-                {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1},
-            )
+            shares = [100 * point.share for point in curve]
+            look = {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1}
             loss.plot(shares, [point.loss for point in curve], **look, label=None if number else system)
             dev.plot(shares, [point.dev_score for point in curve], **look)
     loss.set(xlabel="percent of training", ylabel="training loss")
@@ -115,7 +115,7 @@ def learning_curve(curve: pl.DataFrame) -> Chart:
                 label=f"no trees, gold tags: {name}",
             )
         else:
-            label = "alone" if kind == "baseline" else f"with {name[:50]}"
+            label = "alone" if kind == "baseline" else fill(f"with {name.replace('+', ', ')}", _LEGEND_WIDTH)
             axes.errorbar(
                 line["sentences"],
                 line["score"],

@@ -9,6 +9,7 @@ from typocombine.storage import write_text
 
 _FORMULA = r"^([=+\-@\t\r])"
 _FINE = ("distance", "p", "q", "value", "value_a", "value_b")
+_CHANGES = "gain|^over_|^(measured|predicted)_|^(r|low|high)$"
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -25,9 +26,7 @@ def cell(column: str, value: object) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        is_change = re.search("gain|^over_|^(measured|predicted)_|^(r|low|high)$", column) and not column.endswith(
-            "_sd"
-        )
+        is_change = re.search(_CHANGES, column) and not column.endswith("_sd")
         return f"{value:.4f}" if column in _FINE or "/" in column else f"{value:+.2f}" if is_change else f"{value:.2f}"
     if isinstance(value, list):
         return ("; " if column == "shares" else ", ").join(value)

@@ -135,17 +135,12 @@ def dendrogram(tree: Tree, caption: str) -> Chart:
 @styled
 def heatmap(tree: Tree, distances: Array, caption: str) -> Chart:
     families, order = Families(tree.families), tree.order
-    side, size = (
-        max(0.16 * len(order), 4) if len(order) < _CIRCULAR_FROM else 0.1 * len(order),
-        8 if len(order) < _CIRCULAR_FROM else 6,
-    )
+    side, size = (max(0.16 * len(order), 4), 8) if len(order) < _CIRCULAR_FROM else (0.1 * len(order), 6)
     chart = Chart(figsize=(side + 2.6, side + 1.3))
     width, height = chart.get_size_inches()
     bottom = 1.3 / height
-    branches, cells = (
-        chart.add_axes((0, bottom, 1.2 / width, 1 - bottom)),
-        chart.add_axes((1.25 / width, bottom, side / width, 1 - bottom)),
-    )
+    branches = chart.add_axes((0, bottom, 1.2 / width, 1 - bottom))
+    cells = chart.add_axes((1.25 / width, bottom, side / width, 1 - bottom))
     _branches(branches, tree, order)
     branches.set(xlim=(1.03 * tree.heights.max() or 1, 0), ylim=(len(order) - 0.5, -0.5))
     branches.set_axis_off()

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from typocombine import progress
 from typocombine.storage import atomic_folder, read_text, write_text
+from typocombine.typology.counting import count
 from typocombine.typology.patterns import PatternCounter
-from typocombine.typology.profiles import Profiles, count, load_profiles, stack
+from typocombine.typology.profiles import Profiles, load_profiles, stack
 from typocombine.ud.catalogue import RELEASE, released_files
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source

@@ -61,10 +61,8 @@ class Tree:
 
     def newick(self) -> str:
         """Names are always quoted, and support is given in percent."""
-        nodes, heights = (
-            ["'" + " ".join(label.replace("'", "''").split()) + "'" for label in self.labels],
-            self.heights,
-        )
+        nodes = ["'" + " ".join(label.replace("'", "''").split()) + "'" for label in self.labels]
+        heights = self.heights
         for merge, children in enumerate(self.merges[:, :2].astype(int)):
             branches = ",".join(f"{nodes[child]}:{self.merges[merge, 2] - heights[child]:.6f}" for child in children)
             nodes.append(f"({branches})" + ("" if self.support is None else f"{self.support[merge] * 100:.0f}"))

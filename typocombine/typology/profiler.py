@@ -12,7 +12,8 @@ import polars as pl
 from typocombine import progress
 from typocombine.errors import InputError
 from typocombine.typology.atlas import as_target, current_atlas
-from typocombine.typology.profiles import FORMAT_VERSION, Profiles, count, count_blocks, load_profiles, stack
+from typocombine.typology.counting import count, count_blocks
+from typocombine.typology.profiles import FORMAT_VERSION, Profiles, load_profiles, stack
 from typocombine.ud.catalogue import RELEASE
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source

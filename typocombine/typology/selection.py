@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from typocombine.arrays import Array
+from typocombine.arrays import Array, offsets
 from typocombine.errors import InputError, UnknownNameError, unknown_name
+from typocombine.typology.counting import count
 from typocombine.typology.profiler import in_atlas, profile_all
-from typocombine.typology.profiles import Profiles, count, stack
+from typocombine.typology.profiles import Profiles, stack
 from typocombine.ud.catalogue import Facts, name_key
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
@@ -69,9 +70,10 @@ def expand(
     """The treebanks of names, paths, families, genera and named sets, and which were asked for by name."""
     found: dict[object, tuple[Source, bool]] = {}
     for name in names or ["all"]:
-        sources, named = (
-            ([name], True) if isinstance(name, Source) else _expand(library, name, whole_languages, for_profiles)
-        )
+        if isinstance(name, Source):
+            sources, named = [name], True
+        else:
+            sources, named = _expand(library, name, whole_languages, for_profiles)
         for source in sources:
             key = source.identity
             found[key] = (source, named or (key in found and found[key][1]))
@@ -166,15 +168,18 @@ class Selection:
         texts = ((self.text(row), facts.name) for row, facts in enumerate(self.facts))
         return stack([count(text, name, by_sentence=True) for text, name in texts if text]).deduplicated()
 
-    def resamples(self, replicates: int) -> Iterator[Subjects]:
+    def resamples(self, replicates: int, *, rules_only: bool) -> Iterator[Subjects]:
         """The same rows, each with its sentences drawn anew, with replacement."""
         rng, sentences = np.random.default_rng(self.seed), self._by_sentence
+        if rules_only:
+            sentences = replace(sentences, tallies=sentences.tally("sizes"))
         rows = {facts.name: row for row, facts in enumerate(self.facts)}
         row_of = np.array([rows[name] for name in sentences.names])
-        starts, sizes = np.searchsorted(row_of, row_of), np.bincount(row_of)[row_of]
+        bounds, every = offsets(np.bincount(row_of)), np.arange(len(row_of))
+        starts, sizes = bounds[row_of], np.diff(bounds)[row_of]
         for _ in range(replicates):
-            drawn = (np.ones(len(row_of), dtype=np.int64), (row_of, starts + rng.integers(sizes)))
-            yield Subjects(self.facts, sentences.weighted(sparse.coo_array(drawn, (len(rows), len(row_of))), rows))
+            times_drawn = np.bincount(starts + rng.integers(sizes), minlength=len(every))
+            yield Subjects(self.facts, sentences.weighted(sparse.csr_array((times_drawn, every, bounds)), rows))
 
 
 def thinned(profiles: Profiles, sentences: int, seed: int) -> Profiles:

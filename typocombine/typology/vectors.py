@@ -45,17 +45,11 @@ class Vectors:
         """One row for each pattern that a treebank has."""
         values = self.values.tocoo()
         columns, position = np.unique(values.col, return_inverse=True)
+        patterns = pl.Series([str(self.feature(column)) for column in columns.tolist()], dtype=pl.String)
+        counts = pl.repeat(None, values.nnz, dtype=pl.Int64, eager=True) if self.counts is None else self.counts.data
+        names = pl.Series(self.names).gather(values.row)
         table = pl.DataFrame(
-            {
-                "treebank": pl.Series(self.names).gather(values.row),
-                "pattern": pl.Series([str(self.feature(c)) for c in columns.tolist()], dtype=pl.String).gather(
-                    position
-                ),
-                "count": pl.repeat(None, values.nnz, dtype=pl.Int64, eager=True)
-                if self.counts is None
-                else self.counts.data,
-                "value": values.data,
-            }
+            {"treebank": names, "pattern": patterns.gather(position), "count": counts, "value": values.data}
         )
         if self.observed is not None:
             table = table.with_columns(observed=self.observed[values.row])
