@@ -9,6 +9,8 @@ from training import SEEDS, recommended
 
 import typocombine as tc
 from typocombine.experiments.pool import cores
+from typocombine.parsing.compact.settings import seconds_for
+from typocombine.parsing.protocol import Recipe
 from typocombine.ud.tokens import texts
 
 TARGETS = ("Maltese-MUDT", "Hungarian-Szeged", "Irish-IDT", "Lithuanian-ALKSNIS", "Afrikaans-AfriBooms")
@@ -26,10 +28,8 @@ def _trained(
     ]
     with ThreadPoolExecutor(cores()) as pool:
         costs = list(pool.map(measure, commands))
-    scores, cpu = (
-        [tc.score(test, tc.parse(model, test)) for model in models],
-        sum(cost.cpu for cost in costs) / len(costs),
-    )
+    scores = [tc.score(test, tc.parse(model, test)) for model in models]
+    cpu = sum(cost.cpu for cost in costs) / len(costs)
     row(
         target,
         name,
@@ -46,50 +46,43 @@ def _from_raw_text(model: Path, test: Path) -> list[float]:
     return [scores[metric] for metric in ("Words", "Sentences", "UPOS", "LAS")]
 
 
+def _target(treebanks: Path, scratch: Path, target: str) -> Path:
+    """Print a target's rows, and return the model that `run` saved."""
+    folder = scratch / target
+    measure(cli("run", target, "--treebanks", treebanks, "--workspace", scratch, "--seeds", len(SEEDS), "-o", folder))
+    result = json.loads((folder / "result.json").read_text(encoding="utf-8"))
+    las = next(found for found in result["scores"] if found["metric"] == "LAS")
+    gain = "{gain:+.2f} ({gain_low:+.2f} to {gain_high:+.2f}); ".format(**las) + ", ".join(result["auxiliaries"])
+    _trained(treebanks, scratch, target, "quick", ["--effort", "quick"], SEEDS)
+    for system, runs in result["runs"].items():
+        figures = (spread([run["test"][metric] for run in runs]) for metric in METRICS)
+        seconds = round(sum(run["seconds"] for run in runs) / len(runs))
+        row(target, f"standard, {system}", *figures, seconds, gain if system == "combined" else "")
+    return folder / "model"
+
+
 def targets(treebanks: Path, scratch: Path) -> None:
-    heading("Target", "Training", *METRICS, "Seconds", "Gain in LAS, or peak MB")
-    raw = {}
-    for target in TARGETS:
-        folder, seeds = scratch / target, SEEDS if target == TARGETS[0] else SEEDS[:1]
-        measure(
-            cli("run", target, "--treebanks", treebanks, "--workspace", scratch, "--seeds", len(seeds), "-o", folder)
-        )
-        result = json.loads((folder / "result.json").read_text(encoding="utf-8"))
-        las = next(found for found in result["scores"] if found["metric"] == "LAS")
-        gain = "{gain:+.2f} ({gain_low:+.2f} to {gain_high:+.2f}); ".format(**las) + ", ".join(result["auxiliaries"])
-        for system, runs in result["runs"].items():
-            figures = (spread([run["test"][metric] for run in runs]) for metric in METRICS)
-            row(
-                target,
-                f"standard, {system}",
-                *figures,
-                round(sum(run["seconds"] for run in runs) / len(runs)),
-                gain if system == "combined" else "",
-            )
-        raw[target] = _from_raw_text(folder / "model", split_file(treebanks, target, "test"))
-        _trained(treebanks, scratch, target, "quick", ["--effort", "quick"], seeds)
-    measure(cli("train", "French-Sequoia", "--treebanks", treebanks, "--effort", "quick", "-o", scratch / "french"))
-    raw["French-Sequoia (quick)"] = _from_raw_text(scratch / "french", split_file(treebanks, "French-Sequoia", "test"))
+    heading("Target", "Training", *METRICS, "Seconds", "Peak MB, or gain in LAS")
+    models = {target: _target(treebanks, scratch, target) for target in TARGETS}
+    models["French-Sequoia"] = french = scratch / "french"
+    measure(cli("train", "French-Sequoia", "--treebanks", treebanks, "--effort", "quick", "-o", french))
     heading("From raw text", "Words", "Sentences", "UPOS", "LAS")
-    for target, figures in raw.items():
-        row(target, *figures)
+    for target, model in models.items():
+        row(target, *_from_raw_text(model, split_file(treebanks, target, "test")))
 
 
 def best(treebanks: Path, scratch: Path) -> None:
     heading("Target", "Training", *METRICS, "CPU seconds", "Peak MB")
-    _trained(
-        treebanks,
-        scratch,
-        TARGETS[0],
-        "best",
-        ["--effort", "best", "--with", recommended("maltese", treebanks, scratch)],
-        SEEDS,
-    )
+    options = ["--effort", "best", "--with", recommended("maltese", treebanks, scratch)]
+    _trained(treebanks, scratch, TARGETS[0], "best", options, SEEDS)
 
 
 def stanza(treebanks: Path, scratch: Path) -> None:
     heading("Target", "Training", *METRICS, "CPU seconds", "Peak MB")
     auxiliary = recommended("maltese", treebanks, scratch).partition(",")[0]
-    for name, mix in (("alone", []), (f"with {auxiliary}", ["--with", auxiliary])):
+    words = tc.read(split_file(treebanks, TARGETS[0], "train")).size
+    for name, mix, expansion in (("alone", [], 1), (f"with {auxiliary}", ["--with", auxiliary], 2.5)):
         options = ["--parser", "stanza", "--effort", "quick", *mix]
-        _trained(treebanks, scratch, TARGETS[0], f"Stanza, {name}", options, SEEDS[:1])
+        cpu = _trained(treebanks, scratch, TARGETS[0], f"Stanza, {name}", options, SEEDS[:1])
+        passes = max(n for n in range(1, 999) if seconds_for(Recipe(passes=n), words, expansion) < cpu)
+        _trained(treebanks, scratch, TARGETS[0], f"{passes} passes, {name}", ["--passes", passes, *mix], SEEDS[:1])

@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from timing import cli, heading, joined, measure, row, split_file
+from timing import cli, heading, joined, measure, row, split_file, spread
+from training import SEEDS
 
 import typocombine as tc
 from typocombine.ud.splits import load_splits
@@ -16,16 +17,19 @@ PROJECTIONS = {
 }
 
 
-def _transfer(treebanks: Path, scratch: Path) -> None:
-    test, folder = split_file(treebanks, "Maltese-MUDT", "test"), scratch / "transfer"
-    sources = json.loads(measure(cli("transfer", "maltese", "--treebanks", treebanks, "-o", folder, "--json")).output)
-    heading(f"Maltese test with gold UPOS, from {', '.join(source['treebank'] for source in sources)}", "UAS", "LAS")
-    for model in ("delexicalised", "relexicalised"):
-        scores = tc.score(test, tc.parse(folder / model, test))
-        row(model, scores["UAS"], scores["LAS"])
+def transfer(treebanks: Path, scratch: Path) -> None:
+    test, models = split_file(treebanks, "Maltese-MUDT", "test"), ("delexicalised", "relexicalised")
+    for seed in SEEDS:
+        options = ["--treebanks", treebanks, "--seed", seed, "-o", scratch / str(seed), "--json"]
+        cost = measure(cli("transfer", "maltese", *options))
+    sources = ", ".join(source["treebank"] for source in json.loads(cost.output))
+    heading(f"Maltese test with gold UPOS, in {cost.cpu:.0f} s, from {sources}", "UAS", "LAS")
+    for model in models:
+        scores = [tc.score(test, tc.parse(scratch / str(seed) / model, test)) for seed in SEEDS]
+        row(model, *(spread([found[metric] for found in scores]) for metric in ("UAS", "LAS")))
 
 
-def _projection(treebanks: Path, scratch: Path) -> None:
+def projection(treebanks: Path, scratch: Path) -> None:
     """Every PUD treebank holds out the same sentences, so no test sentence is seen in any language."""
     library = tc.Library(treebanks, workspace=scratch)
     heading("Target", "Route", "Sentences kept", "UPOS", "LAS", "LAS on dev")
@@ -65,7 +69,7 @@ def _projection(treebanks: Path, scratch: Path) -> None:
         )
 
 
-def _growth(treebanks: Path, scratch: Path) -> None:
+def growth(treebanks: Path, scratch: Path) -> None:
     source, target = (split_file(treebanks, f"{name}-PUD", "test") for name in ("English", "Swedish"))
     links = scratch / "diagonal.txt"
     lengths = zip(tc.read(source).lengths, tc.read(target).lengths, strict=True)
@@ -81,8 +85,3 @@ def _growth(treebanks: Path, scratch: Path) -> None:
         tc.write(tagged.take(range(size)), scratch / "tagged.conllu")
         cost = measure(cli("transfer", scratch / "tagged.conllu", "--with", teacher, "--effort", "quick", "-o", "out"))
         row("`transfer --effort quick`", f"{size:,} sentences", cost.cpu, round(cost.megabytes))
-
-
-def routes(treebanks: Path, scratch: Path) -> None:
-    for part in (_transfer, _projection, _growth):
-        part(treebanks, scratch)

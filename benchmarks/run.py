@@ -9,6 +9,7 @@ from pathlib import Path
 
 import accuracy
 import commands
+import mixing
 import routes
 import scaling
 import training
@@ -18,10 +19,14 @@ GROUPS = {
     "studies": scaling.studies,
     "commands": commands.commands,
     "training": training.training,
+    "sizes": training.sizes,
     "targets": accuracy.targets,
+    "mixing": mixing.mixing,
     "best": accuracy.best,
     "stanza": accuracy.stanza,
-    "routes": routes.routes,
+    "transfer": routes.transfer,
+    "projection": routes.projection,
+    "growth": routes.growth,
 }
 
 if __name__ == "__main__":

@@ -41,9 +41,8 @@ def profiling(treebanks: Path, scratch: Path) -> None:
         f"{ours.wall / threaded.wall:.1f}x as fast",
         round(threaded.megabytes),
     )
-    once, tenfold = (
-        measure(cli("features", joined(paths * n, scratch / "all.conllu"), "-o", "f.csv")) for n in (1, 10)
-    )
+    costs = [measure(cli("features", joined(paths * n, scratch / "all.conllu"), "-o", "f.csv")) for n in (1, 10)]
+    once, tenfold = costs
     row(
         "`features` of ten times those words, in one file",
         tenfold.cpu,
@@ -66,7 +65,7 @@ def profiling(treebanks: Path, scratch: Path) -> None:
 
 def studies(treebanks: Path, scratch: Path) -> None:
     design = scratch / "speed.toml"
-    design.write_text('targets = "afrikaans"\nauxiliaries = "nl_alpino"\nseeds = [1, 2, 3, 4]\npasses = 6')
+    design.write_text('targets = "afrikaans"\nauxiliaries = ["nl_alpino", "da_ddt"]\nseeds = [1, 2, 3]')
     heading("Workers", "Wall seconds", "In training", "Overhead", "Speed-up")
     walls = []
     for workers in (1, 2):

@@ -35,6 +35,11 @@ start = time.process_time()
 Tokenizer.train(treebank)
 print(time.process_time() - start)
 """
+_CALL = """
+import typocombine as tc
+tc.load({model!r})(open({source!r}, encoding="utf-8").read())
+"""
+_LARGE_WORDS = 1_000_000
 
 
 def recommended(target: str, treebanks: Path, scratch: Path) -> str:
@@ -61,7 +66,7 @@ def training(treebanks: Path, scratch: Path) -> None:
         row(name, *figures, round(cpu, 1), f"{udpipe.cpu / cpu:.2f}", round(max(cost.megabytes for cost in costs)))
 
     heading("Training", "UPOS", "UAS", "LAS", "MLAS", "CPU seconds", "Times as fast", "Peak MB")
-    udpipe_parse(test)
+    small_peer = udpipe_parse(test)
     report("UDPipe 1", [udpipe], [tc.score(test, parsed).as_dict()])
     auxiliaries = ["--with", recommended("maltese", treebanks, scratch)]
     for effort, mix, seeds in (("quick", [], SEEDS), ("standard", auxiliaries, SEEDS[:1])):
@@ -83,23 +88,36 @@ def training(treebanks: Path, scratch: Path) -> None:
     words, peer = tc.read(large).size, udpipe_parse(large)
     (scratch / "raw.txt").write_text("\n".join(texts(tc.read(large))), encoding="utf-8")
 
-    def parsing(name: str, size: int, cost: Cost) -> None:
-        row(
-            name,
-            f"{size:,}",
-            round(cost.cpu, 1),
-            f"{size / cost.cpu:,.0f}",
-            f"{size / cost.cpu / (words / peer.cpu):.1f}",
-            round(cost.megabytes),
-        )
+    def parsing(name: str, size: int, cost: Cost, peer_rate: float = words / peer.cpu) -> None:
+        rate = size / cost.cpu
+        row(name, f"{size:,}", round(cost.cpu, 1), f"{rate:,.0f}", f"{rate / peer_rate:.1f}", round(cost.megabytes))
+
+    def parse(source: Path, repeats: int = 3) -> Cost:
+        return measure(cli("parse", scratch / "quick1", source, "-o", parsed), repeats=repeats)
 
     parsing("UDPipe 1", words, peer)
-    threefold = joined([large] * 3, scratch / "larger.conllu")
-    for name, size, source in (
-        ("`parse`", words, large),
-        ("`parse`", 3 * words, threefold),
-        ("`parse`, raw text", words, scratch / "raw.txt"),
-    ):
-        parsing(name, size, measure(cli("parse", scratch / "quick1", source, "-o", parsed)))
+    parsing("`parse`", words, parse(large))
+    parsing("`parse`", 3 * words, parse(joined([large] * 3, scratch / "larger.conllu"), repeats=1))
+    parsing("`parse`, raw text", words, parse(scratch / "raw.txt"))
+    call = python(_CALL.format(model=str(scratch / "quick1"), source=str(scratch / "raw.txt")))
+    parsing("A model called on raw text", words, measure(call))
+    few = tc.read(test).size
+    parsing("UDPipe 1", few, small_peer, few / small_peer.cpu)
+    parsing("`parse`", few, parse(test), few / small_peer.cpu)
     seconds = float(measure(python(_TOKENIZER.format(train=str(train)))).output)
     print(f"\nOf a training, the tokenizer takes {seconds:.2f} s.")
+
+
+def sizes(treebanks: Path, scratch: Path) -> None:
+    """No treebank here has a million words, so that target is many joined, whose vocabulary is the worse case."""
+    tc.write(tc.read(split_file(treebanks, "Maltese-MUDT", "train")).sample(0, sentences=50), scratch / "few.conllu")
+    many = tc.read(joined(sorted(treebanks.glob("*/*-train.conllu")), scratch / "many.conllu"))
+    tc.write(many.sample(0, words=_LARGE_WORDS), scratch / "many.conllu")
+    heading("Target", "Effort", "CPU seconds", "Peak MB")
+    for name, file, efforts in (
+        ("50 sentences", "few.conllu", ("quick", "standard", "best")),
+        (f"{_LARGE_WORDS:,} words", "many.conllu", ("quick", "standard")),
+    ):
+        for effort in efforts:
+            cost = measure(cli("train", scratch / file, "--effort", effort, "-o", "model"))
+            row(name, f"`{effort}`", round(cost.cpu), round(cost.megabytes))

@@ -1,0 +1,72 @@
+"""What each choice in the mixing is worth, on the dev files of the five targets."""
+
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import mean
+from unittest.mock import patch
+
+from accuracy import TARGETS
+from timing import heading, row
+from training import recommended
+
+import typocombine as tc
+from typocombine.combine.ingredients import gather
+from typocombine.combine.mixing import STRATEGIES, Mix, Strategy
+from typocombine.experiments.pool import cores
+from typocombine.parsing.compact.labels import Labels
+from typocombine.parsing.model import Model
+from typocombine.parsing.protocol import Lesson, Recipe
+from typocombine.ud.splits import load_splits
+
+BALANCED = STRATEGIES["balanced"]
+
+
+@dataclass(frozen=True)
+class Variant:
+    auxiliaries: int = 8
+    strategy: Strategy = BALANCED
+    tied: bool = True
+
+
+VARIANTS = {
+    "Alone": Variant(0),
+    "The defaults": Variant(),
+    "One auxiliary": Variant(1),
+    "Three auxiliaries": Variant(3),
+    "Ratio 1": Variant(strategy=replace(BALANCED, ratio=1)),
+    "Ratio 4": Variant(strategy=replace(BALANCED, ratio=4)),
+    "No source embedding": Variant(strategy=replace(BALANCED, marks_sources=False)),
+    "Separate output layers": Variant(tied=False),
+    "No target-only stage": Variant(strategy=replace(BALANCED, final_share=0)),
+    "`concatenate`, one auxiliary": Variant(1, STRATEGIES["concatenate"]),
+}
+_tied_parts = Labels.parts.func
+
+
+def _separate_parts(labels: Labels) -> object:
+    parts = _tied_parts(labels)
+    parts[: len(labels.shared)] = 0
+    return parts
+
+
+def _dev_las(library: tc.Library, variant: Variant, target: str, names: list[str]) -> float:
+    source = library.resolve(target)
+    splits, chosen = load_splits(library, source, for_scoring=True), map(library.resolve, names[: variant.auxiliaries])
+    own, *borrowed = (ingredient.treebank for ingredient in gather(library, source, splits, list(chosen)))
+    lesson = Lesson(Mix(own, tuple(borrowed), variant.strategy), Recipe(effort="quick"), splits.dev, draws_curve=False)
+    with nullcontext() if variant.tied else patch.object(Labels, "parts", property(_separate_parts)):
+        return tc.score(splits.dev, Model.train(lesson)[0].annotate(splits.dev))["LAS"]
+
+
+def mixing(treebanks: Path, scratch: Path) -> None:
+    library = tc.Library(treebanks, workspace=scratch)
+    sets = [recommended(target, treebanks, scratch).split(",") for target in TARGETS]
+    heading("Dev LAS at `quick`", *(target.partition("-")[0] for target in TARGETS), "Mean")
+    with ProcessPoolExecutor(cores(), get_context("spawn")) as pool:
+        for name, variant in VARIANTS.items():
+            scores = list(pool.map(partial(_dev_las, library, variant), TARGETS, sets))
+            row(name, *scores, mean(scores))
