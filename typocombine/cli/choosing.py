@@ -95,7 +95,7 @@ def recommend(
         show(table, as_json)
         return
     say(f"Auxiliaries for {target}, by {'gain in LAS on dev' if verify else table['method'][0]}:\n")
-    show(table.drop("method", "language", "in_set", strict=False))
+    show(table.drop("method", "language", "in_set", strict=False), below=("genres", "shares"))
     if not verify:
         say(f"\nProposed set: --with {','.join(proposed)}")
     elif table["measured_low"][0] <= 0:

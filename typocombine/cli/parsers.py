@@ -57,6 +57,8 @@ def parse(
 ) -> None:
     """Parse CoNLL-U or raw text."""
     tc.parse(model, source, output=path, raw=raw, **reading)
+    if str(path) != "-":
+        note(f"Wrote {path}")
 
 
 def score(

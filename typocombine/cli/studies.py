@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import typocombine as tc
 from typocombine.cli.options import Json, Keywords, Workers, output
-from typocombine.cli.terminal import say, show, show_json
+from typocombine.cli.terminal import note, say, show, show_json
 from typocombine.progress import duration
 
 if TYPE_CHECKING:
@@ -42,7 +42,11 @@ def study(
     as_json: Json = False,
 ) -> None:
     """Run a grid of trainings, resuming where it stopped, and correlate distance with gain."""
-    done = tc.study(file, output=folder, dry_run=dry_run, workers=workers, scheduler=scheduler, **library)
+    try:
+        done = tc.study(file, output=folder, dry_run=dry_run, workers=workers, scheduler=scheduler, **library)
+    except KeyboardInterrupt:
+        note("Stopped. Finished runs are stored, and the same command does the rest.")
+        raise
     facts: Keywords = {
         "runs": done.runs,
         "stored": done.stored,

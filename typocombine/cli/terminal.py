@@ -6,7 +6,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,20 +38,27 @@ def show_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=1))
 
 
-def show(table: "pl.DataFrame", as_json: bool = False) -> None:
+def show(table: "pl.DataFrame", as_json: bool = False, *, below: Sequence[str] = ()) -> None:
+    """The columns in `below` hold long text, and get a line of their own under each row."""
     if as_json:
         show_json(table.to_dicts())
         return
     from rich.cells import cell_len
 
-    from typocombine.report.tables import readable
+    from typocombine.report.tables import asides, readable
 
-    headings, rows, numeric = readable(table)
+    headings, rows, numeric = readable(table.drop(below))
     widths = [max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
-    for row in (headings, ["-" * width for width in widths], *rows):
-        padding = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        cells = (pad + cell if right else cell + pad for cell, pad, right in zip(row, padding, numeric, strict=True))
-        say("  ".join(cells).rstrip())
+
+    def line(row: list[str]) -> str:
+        padding = (" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True))
+        cells = (pad + text if right else text + pad for text, pad, right in zip(row, padding, numeric, strict=True))
+        return "  ".join(cells).rstrip()
+
+    say(line(headings))
+    say(line(["-" * width for width in widths]))
+    for row, aside in zip(rows, asides(table, below), strict=True):
+        say("\n".join([line(row), *(" " * (widths[0] + 4) + text for text in aside)]))
 
 
 def export(table: "pl.DataFrame", path: Path | None, as_json: bool) -> None:

@@ -92,6 +92,8 @@ class Model:
         return self.tokenizer.sentences(blocks_of_lines, name)
 
     def __call__(self, text: "str | Treebank | TokenList | Iterable[TokenList]") -> "list[TokenList]":
+        if isinstance(text, Path):
+            raise TypeError("a model takes text, not a path; typocombine.parse(model, path) reads a file")
         blocks = (
             self.tokenize([split_lines(text.encode())], "the text") if isinstance(text, str) else [to_treebank(text)]
         )

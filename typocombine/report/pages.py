@@ -13,7 +13,7 @@ from typocombine.experiments.run import SYSTEMS, Experiment
 from typocombine.report import score_figures
 from typocombine.report.arcs import Picture, arc_diagrams
 from typocombine.report.chart import Chart
-from typocombine.report.tables import readable
+from typocombine.report.tables import asides, readable
 from typocombine.typology.methods import DEFAULT_METHOD
 from typocombine.version import __version__
 
@@ -31,6 +31,7 @@ def _render(template: str, **content: object) -> str:
     )
     environment.filters |= {
         "readable": readable,
+        "asides": asides,
         "svg": svg,
         "json": lambda value: json.dumps(value, indent=1, ensure_ascii=False),
     }

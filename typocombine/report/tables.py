@@ -1,6 +1,7 @@
 """Tables as people read them, and as CSV and LaTeX."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -50,6 +51,12 @@ def readable(table: pl.DataFrame) -> tuple[list[str], list[list[str]], list[bool
         for name in columns
     ]
     return headings, [list(row) for row in zip(*columns.values(), strict=True)], numeric
+
+
+def asides(table: pl.DataFrame, columns: Sequence[str]) -> list[list[str]]:
+    """For each row, the lines that stand under it in place of columns that would make it too wide."""
+    cells = ([(column, cell(column, row[column])) for column in columns] for row in table.iter_rows(named=True))
+    return [[f"{column}: {text}" for column, text in row if text] for row in cells]
 
 
 def to_csv(table: pl.DataFrame) -> str:

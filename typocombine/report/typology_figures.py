@@ -27,6 +27,11 @@ def _positions(tree: Tree, order: Sequence[int]) -> Array:
     return positions
 
 
+def _weight(family: str) -> str:
+    """A leaf of no known family is the user's own file, which they will be looking for."""
+    return "normal" if family else "bold"
+
+
 def _flat(heights: Array, positions: Array) -> Array:
     return np.column_stack([heights, positions])
 
@@ -69,6 +74,7 @@ def _leaves(axes: Axes, tree: Tree, order: Sequence[int], families: Families, si
             ha=align,
             va="center",
             color=colour,
+            fontweight=_weight(tree.families[leaf]),
         )
 
 
@@ -102,6 +108,7 @@ def _circular(axes: Axes, tree: Tree, families: Families) -> None:
             va="center",
             color=colour,
             fontsize=8,
+            fontweight=_weight(tree.families[leaf]),
         )
     axes.set(xlim=(-1.4, 1.4), ylim=(-1.4, 1.4), aspect="equal")
     axes.set_axis_off()
@@ -151,7 +158,7 @@ def heatmap(tree: Tree, distances: Array, caption: str) -> Chart:
             range(len(order)), [tree.labels[leaf] for leaf in order], fontsize=size, rotation=turn, parse_math=False
         )
         for label, leaf in zip(axis.get_ticklabels(), order, strict=True):
-            label.set_color(families.look(tree.families[leaf])[0])
+            label.set(color=families.look(tree.families[leaf])[0], fontweight=_weight(tree.families[leaf]))
     for position, leaf in enumerate(order):
         colour, marker = families.look(tree.families[leaf])
         branches.plot(0, position, marker, color=colour, markersize=3, clip_on=False)
@@ -169,8 +176,8 @@ def language_map(labels: Sequence[str], family_of: Sequence[str], points: Array,
     chart, (bottom, height) = _with_margin(1.2 * side, 0.85 * side)
     axes = chart.add_axes((0, bottom, 1, height))
     looks = [families.look(family) for family in family_of]
-    for (x, y), (colour, marker) in zip(points, looks, strict=True):
-        axes.plot(x, y, marker, color=colour, markersize=5)
+    for (x, y), family, (colour, marker) in zip(points, family_of, looks, strict=True):
+        axes.plot(x, y, marker, color=colour, markersize=5 if family else 9)
     axes.margins(0.08)
     axes.set(xlabel="first axis", ylabel="second axis")
     axes.set_title(caption, fontsize=9, loc="left")

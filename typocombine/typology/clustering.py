@@ -20,7 +20,7 @@ def link(vectors: Vectors, metric: str, linkage: str) -> Array:
     if linkage not in LINKAGES:
         raise unknown_name("linkage", linkage, LINKAGES)
     if len(vectors.names) < 2:
-        raise InputError("a tree needs at least two treebanks")
+        raise InputError("a tree needs at least two treebanks; name others beside this one, or a set such as reference")
     if linkage == "ward" and not METRICS[metric].points:
         raise InputError(f"Ward linkage needs Euclidean distances, and {metric} is none; use average or complete")
     ward = linkage == "ward"

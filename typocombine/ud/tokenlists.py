@@ -48,6 +48,8 @@ def to_treebank(sentences: "Treebank | TokenList | Iterable[TokenList]") -> Tree
     from conllu import Token, TokenList
 
     def completed(sentence: TokenList) -> TokenList:
+        if not isinstance(sentence, TokenList):
+            raise TypeError(f"a sentence must be a conllu.TokenList, not {type(sentence).__name__}")
         filled = ({**dict.fromkeys(COLUMNS), "id": number, **token} for number, token in enumerate(sentence, 1))
         return TokenList([Token({column: token[column] for column in COLUMNS}) for token in filled], sentence.metadata)
 
