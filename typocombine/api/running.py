@@ -37,7 +37,7 @@ from typocombine.ud.writer import write
 FORMAT_VERSION = 1
 RESULT = "result.json"
 SAMPLE_NOTE = (
-    "The sample is tiny and model-labelled: its scores only show the workflow, and say nothing about these languages."
+    "The sample is tiny, repetitive and model-labelled: its scores only show the workflow, and say nothing more."
 )
 _ONE_SEED_NOTE = "One seed was run, so the intervals resample sentences only; --seeds 3 adds the noise of training."
 _LISTED_CANDIDATES = 15
