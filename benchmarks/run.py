@@ -9,10 +9,10 @@ from pathlib import Path
 
 import accuracy
 import commands
-import mixing
 import routes
 import scaling
 import training
+import tuning
 
 GROUPS = {
     "profiling": scaling.profiling,
@@ -21,7 +21,8 @@ GROUPS = {
     "training": training.training,
     "sizes": training.sizes,
     "targets": accuracy.targets,
-    "mixing": mixing.mixing,
+    "mixing": tuning.mixing,
+    "settings": tuning.settings,
     "best": accuracy.best,
     "stanza": accuracy.stanza,
     "transfer": routes.transfer,

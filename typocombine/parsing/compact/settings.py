@@ -51,14 +51,14 @@ _STANDARD = Settings(
     matrix_rate=0.003,
     matrix_decay=0.002,
 )
-_EFFORTS = {
+EFFORT_SETTINGS = {
     "quick": Settings(Shape(embedding=64, hidden=64, layers=2, scorer=40), passes=9),
     "standard": _STANDARD,
     "best": replace(
         _STANDARD,
         shape=Shape(embedding=112, hidden=128, layers=3, scorer=64),
         passes=32,
-        members=3,
+        members=4,
         input_dropout=0.4,
         layer_dropout=0.33,
         output_dropout=0.3,
@@ -73,7 +73,7 @@ def settings_for(recipe: Recipe, target_words: int) -> Settings:
     """A small target gets more passes in smaller batches, and a large one fewer passes."""
     if recipe.encoder:
         raise InputError("--encoder goes with --parser stanza; the compact parser uses no pretrained model")
-    settings, scale = _EFFORTS[recipe.effort], _TUNED_WORDS / target_words
+    settings, scale = EFFORT_SETTINGS[recipe.effort], _TUNED_WORDS / target_words
     passes = recipe.passes or max(2, round(settings.passes * min(scale ** (0.4 if scale > 1 else 0.6), 5)))
     batch_words = min(settings.batch_words, max(40, passes * target_words // _FEWEST_STEPS))
     return replace(settings, passes=passes, batch_words=batch_words)
