@@ -113,11 +113,11 @@ def sizes(treebanks: Path, scratch: Path) -> None:
     tc.write(tc.read(split_file(treebanks, "Maltese-MUDT", "train")).sample(0, sentences=50), scratch / "few.conllu")
     many = tc.read(joined(sorted(treebanks.glob("*/*-train.conllu")), scratch / "many.conllu"))
     tc.write(many.sample(0, words=_LARGE_WORDS), scratch / "many.conllu")
-    heading("Target", "Effort", "CPU seconds", "Peak MB")
-    for name, file, efforts in (
-        ("50 sentences", "few.conllu", ("quick", "standard", "best")),
-        (f"{_LARGE_WORDS:,} words", "many.conllu", ("quick", "standard")),
+    heading("Target", "Options", "CPU seconds", "Peak MB")
+    for name, file, best in (
+        ("50 sentences", "few.conllu", "best"),
+        (f"{_LARGE_WORDS:,} words", "many.conllu", "best --passes 1"),  # more passes take no more memory
     ):
-        for effort in efforts:
-            cost = measure(cli("train", scratch / file, "--effort", effort, "-o", "model"))
-            row(name, f"`{effort}`", round(cost.cpu), round(cost.megabytes))
+        for options in ("quick", "standard", best):
+            cost = measure(cli("train", scratch / file, "--effort", *options.split(), "-o", "model"))
+            row(name, f"`--effort {options}`", round(cost.cpu), round(cost.megabytes))

@@ -72,10 +72,12 @@ class Model:
     @classmethod
     def train(cls, lesson: Lesson, *, with_tokenizer: bool = True) -> tuple[Self, list[Checkpoint]]:
         target, from_words = lesson.mix.target, lesson.recipe.reads == "words"
-        parser, curve = backend(lesson.recipe.parser).load_class().train(lesson)
+        parser_class, signature = backend(lesson.recipe.parser).load_class(), lesson_signature(lesson)
         lemmatiser = Lemmatiser.train(target) if from_words and target.has("lemma") else None
         tokenizer = _tokenizer_class().train(target) if from_words and with_tokenizer else None
-        return cls(lesson_signature(lesson), parser, lemmatiser, tokenizer, target.words["form"].unique().sort()), curve
+        # Last, so that the others' working memory is free again before the networks take theirs.
+        parser, curve = parser_class.train(lesson)
+        return cls(signature, parser, lemmatiser, tokenizer, target.words["form"].unique().sort()), curve
 
     def annotate(self, treebank: Treebank) -> Treebank:
         """Every annotation of the input is blanked before the parser sees it, bar tags that it asks for."""
