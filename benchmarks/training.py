@@ -40,6 +40,15 @@ import typocombine as tc
 tc.load({model!r})(open({source!r}, encoding="utf-8").read())
 """
 _LARGE_WORDS = 1_000_000
+# Holds the libraries to what an older x86 processor offers: no AVX-512, and so no bfloat16.
+_AVX2 = [
+    "env",
+    "ATEN_CPU_CAPABILITY=avx2",
+    "ONEDNN_MAX_CPU_ISA=AVX2",
+    "MKL_ENABLE_INSTRUCTIONS=AVX2",
+    "NUMBA_CPU_NAME=haswell",
+    "NUMBA_CPU_FEATURES=",
+]
 
 
 def recommended(target: str, treebanks: Path, scratch: Path) -> str:
@@ -78,6 +87,8 @@ def training(treebanks: Path, scratch: Path) -> None:
         report(
             f"`train --effort {effort}`", costs, [tc.score(test, tc.parse(model, test)).as_dict() for model in models]
         )
+    limited = _AVX2 + cli("train", "maltese", *data, "--effort", "quick", "-o", "model")
+    report("`train --effort quick`, AVX2 only", [measure(limited, repeats=3)], [])
     report("`run`, one seed, ranking included", [measure(cli("run", "maltese", *data))], [])
     race = measure(cli("recommend", "maltese", "--verify", "--json", *data))
     report(f"`recommend --verify`, {len(json.loads(race.output))} candidates", [race], [])
@@ -97,6 +108,8 @@ def training(treebanks: Path, scratch: Path) -> None:
 
     parsing("UDPipe 1", words, peer)
     parsing("`parse`", words, parse(large))
+    limited = _AVX2 + cli("parse", scratch / "quick1", large, "-o", parsed)
+    parsing("`parse`, AVX2 only", words, measure(limited, repeats=3))
     parsing("`parse`", 3 * words, parse(joined([large] * 3, scratch / "larger.conllu"), repeats=1))
     parsing("`parse`, raw text", words, parse(scratch / "raw.txt"))
     call = python(_CALL.format(model=str(scratch / "quick1"), source=str(scratch / "raw.txt")))

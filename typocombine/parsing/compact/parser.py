@@ -1,6 +1,7 @@
 """The compact parser behind the Parser protocol: training, prediction, and its files."""
 
 import json
+import os
 import shutil
 import threading
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ _CONFIG, _WEIGHTS = "compact.json", "compact.safetensors"
 _BATCH_WORDS = 1500
 _CURVE_POINTS = 8
 _CURVE_WORDS = 1500
+_LARGE_MIX_WORDS = 500_000
 _TORCH_STATE = threading.RLock()  # the seed is global, so threads of one process must take turns
 
 
@@ -86,6 +88,10 @@ class CompactParser:
     def train(cls, lesson: Lesson) -> tuple[Self, list[Checkpoint]]:
         mix, recipe, target = lesson.mix, lesson.recipe, lesson.mix.target
         settings, reads = settings_for(recipe, target.size), recipe.reads
+        if settings.members > 1 or mix.treebank.size > _LARGE_MIX_WORDS:
+            # oneDNN keeps a kernel for each shape of batch, which saves a small training a tenth of its time, and
+            # costs a large one a gigabyte in a fragmented heap. It reads this when the process first uses it.
+            os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
         names = labels_of(target, "tags" in reads)
         roots = target.words["deprel"].filter(target.heads == 0).value_counts().sort("count", "deprel")["deprel"]
         lexicon = lesson.lexicon
