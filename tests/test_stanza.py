@@ -64,3 +64,16 @@ def test_passes_bound_the_steps_at_every_effort():
         settings = settings_for(Recipe("stanza", effort, passes=2), 20_000)
         assert _sizes("parser", settings, settings.steps, 20)["max_steps"] * settings.batch_words == 40_000
     assert _sizes("parser", settings_for(Recipe("stanza", "best"), 20_000), 6000, 20) == {}
+
+
+def test_a_word_seen_once_stays_rare_though_the_mix_repeats_the_target(monkeypatch):
+    cutoffs = []
+
+    def record(part, folder, options, on_line):
+        forms = tc.read(folder / "own").words["form"]
+        cutoffs.append(options["word_cutoff"] / forms.unique_counts().min())
+
+    monkeypatch.setattr("typocombine.parsing.stanza.parser._stanza", record)
+    for auxiliaries in ([], ["italian"]):
+        tc.train("irish", auxiliaries, parser="stanza", effort="quick", treebanks=tc.Library.sample())
+    assert len(cutoffs) == 4 and len(set(cutoffs)) == 1

@@ -25,6 +25,7 @@ from typocombine.ud.writer import write
 
 _CONFIG = "stanza.json"
 _DEV_WORDS = 3000
+_WORD_CUTOFF = 2
 _STEP = re.compile(r"Finished STEP (\d+)/")
 _EVALUATION = re.compile(r"step (\d+): train_loss = ([\d.]+), dev_score = ([\d.]+)")
 
@@ -82,7 +83,6 @@ def _sizes(part: str, settings: Settings, steps: int, words_per_sentence: float)
         "num_layers": settings.layers,
         "dropout": 0.25,
         "word_dropout": 0.1,
-        "word_cutoff": 2,
         "optim": "adam",
         "lr": 5e-3,
         "no_second_optim": True,
@@ -140,6 +140,9 @@ class StanzaParser:
 
             options = {"mode": "train", "seed": recipe.seed, "eval_file": folder / "dev"}
             options |= _sizes(part, settings, steps, target.size / len(target))
+            if settings.width is not None:
+                # The file repeats the target. Its rare words must still count as rare, or none would be unknown.
+                options["word_cutoff"] = _WORD_CUTOFF * len(own) // len(target)
             if part == "tagger":
                 options["train_file"] = ";".join(str(folder / name) for name in ("own", "borrowed") if len(files[name]))
             else:
