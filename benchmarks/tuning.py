@@ -31,7 +31,6 @@ class Variant:
     auxiliaries: int = 8
     strategy: Strategy = BALANCED
     tied: bool = True
-    effort: str = "quick"
     seed: int = 1
     factors: dict[str, float] = field(default_factory=dict)
     """By which settings are multiplied."""
@@ -72,11 +71,11 @@ def _dev_las(library: tc.Library, variant: Variant, target: str, names: list[str
     source = library.resolve(target)
     splits, chosen = load_splits(library, source, for_scoring=True), map(library.resolve, names[: variant.auxiliaries])
     own, *borrowed = (ingredient.treebank for ingredient in gather(library, source, splits, list(chosen)))
-    recipe, tuned = Recipe(effort=variant.effort, seed=variant.seed), EFFORT_SETTINGS[variant.effort]
+    recipe, tuned = Recipe(effort="quick", seed=variant.seed), EFFORT_SETTINGS["quick"]
     lesson = Lesson(Mix(own, tuple(borrowed), variant.strategy), recipe, splits.dev, draws_curve=False)
     varied = replace(tuned, **{name: getattr(tuned, name) * factor for name, factor in variant.factors.items()})
     with (
-        patch.dict(EFFORT_SETTINGS, {variant.effort: varied}),
+        patch.dict(EFFORT_SETTINGS, {"quick": varied}),
         nullcontext() if variant.tied else patch.object(Labels, "parts", property(_separate_parts)),
     ):
         return tc.score(splits.dev, Model.train(lesson)[0].annotate(splits.dev))["LAS"]
@@ -85,7 +84,7 @@ def _dev_las(library: tc.Library, variant: Variant, target: str, names: list[str
 def _compare(variants: dict[str, Variant], treebanks: Path, scratch: Path) -> None:
     library = tc.Library(treebanks, workspace=scratch)
     sets = [recommended(target, treebanks, scratch).split(",") for target in TARGETS]
-    heading("Dev LAS", *(target.partition("-")[0] for target in TARGETS), "Mean")
+    heading("Dev LAS at `quick`", *(target.partition("-")[0] for target in TARGETS), "Mean")
     with ProcessPoolExecutor(cores(), get_context("spawn")) as pool:
         for name, variant in variants.items():
             scores = list(pool.map(partial(_dev_las, library, variant), TARGETS, sets))
@@ -96,9 +95,9 @@ def mixing(treebanks: Path, scratch: Path) -> None:
     _compare(MIXES, treebanks, scratch)
 
 
-def settings(treebanks: Path, scratch: Path, effort: str = "quick") -> None:
-    variants = {f"The defaults, seed {seed}": Variant(0, effort=effort, seed=seed) for seed in SEEDS}
+def settings(treebanks: Path, scratch: Path) -> None:
+    variants = {f"The defaults, seed {seed}": Variant(0, seed=seed) for seed in SEEDS}
     for name, fields in SETTINGS.items():
         for way, factor in (("lower", 1 / _STEP), ("higher", _STEP)):
-            variants[f"{name}, {way}"] = Variant(0, effort=effort, factors=dict.fromkeys(fields, factor))
+            variants[f"{name}, {way}"] = Variant(0, factors=dict.fromkeys(fields, factor))
     _compare(variants, treebanks, scratch)
