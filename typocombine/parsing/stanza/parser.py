@@ -25,7 +25,6 @@ from typocombine.ud.writer import write
 
 _CONFIG = "stanza.json"
 _DEV_WORDS = 3000
-_WORD_CUTOFF = 2
 _STEP = re.compile(r"Finished STEP (\d+)/")
 _EVALUATION = re.compile(r"step (\d+): train_loss = ([\d.]+), dev_score = ([\d.]+)")
 
@@ -140,9 +139,9 @@ class StanzaParser:
 
             options = {"mode": "train", "seed": recipe.seed, "eval_file": folder / "dev"}
             options |= _sizes(part, settings, steps, target.size / len(target))
-            if settings.width is not None:
+            if settings.word_cutoff:
                 # The file repeats the target. Its rare words must still count as rare, or none would be unknown.
-                options["word_cutoff"] = _WORD_CUTOFF * len(own) // len(target)
+                options["word_cutoff"] = settings.word_cutoff * len(own) // len(target)
             if part == "tagger":
                 options["train_file"] = ";".join(str(folder / name) for name in ("own", "borrowed") if len(files[name]))
             else:

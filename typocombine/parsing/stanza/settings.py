@@ -14,6 +14,8 @@ class Settings:
     """Of the recurrent and biaffine layers. None leaves every setting to Stanza."""
     layers: int
     words_per_second: float
+    word_cutoff: int | None = 2
+    """A word seen fewer times in the target is unknown. None leaves it to Stanza."""
     encoder: str | None = None
     stops_itself: bool = False
     """Once dev stalls. `steps` then serves only the estimate of the time."""
@@ -22,7 +24,9 @@ class Settings:
 _EFFORTS = {
     "quick": Settings(steps=300, batch_words=500, width=64, layers=1, words_per_second=2500),
     "standard": Settings(steps=1500, batch_words=500, width=128, layers=2, words_per_second=1000),
-    "best": Settings(steps=6000, batch_words=5000, width=None, layers=3, words_per_second=150, stops_itself=True),
+    "best": Settings(
+        steps=6000, batch_words=5000, width=None, layers=3, words_per_second=150, word_cutoff=None, stops_itself=True
+    ),
 }
 _ENCODER_WORDS_PER_SECOND = 300
 
