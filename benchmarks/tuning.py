@@ -14,7 +14,7 @@ from timing import heading, row
 from training import SEEDS, recommended
 
 import typocombine as tc
-from typocombine.combine.ingredients import gather
+from typocombine.combine.corpora import gather
 from typocombine.combine.mixing import STRATEGIES, Mix, Strategy
 from typocombine.experiments.pool import cores
 from typocombine.parsing.compact.labels import Labels
@@ -70,7 +70,7 @@ def _separate_parts(labels: Labels) -> object:
 def _dev_las(library: tc.Library, variant: Variant, target: str, names: list[str]) -> float:
     source = library.resolve(target)
     splits, chosen = load_splits(library, source, for_scoring=True), map(library.resolve, names[: variant.auxiliaries])
-    own, *borrowed = (ingredient.treebank for ingredient in gather(library, source, splits, list(chosen)))
+    own, *borrowed = (corpus.treebank for corpus in gather(library, source, splits, list(chosen)))
     recipe, tuned = Recipe(effort="quick", seed=variant.seed), EFFORT_SETTINGS["quick"]
     lesson = Lesson(Mix(own, tuple(borrowed), variant.strategy), recipe, splits.dev, draws_curve=False)
     varied = replace(tuned, **{name: getattr(tuned, name) * factor for name, factor in variant.factors.items()})

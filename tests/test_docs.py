@@ -30,7 +30,7 @@ def readers_folder(monkeypatch):
         if source.local:
             return source
         return Source(
-            source.facts, {s: (sample("Maltese", s) if len(splits) > 1 else sample("Italian"),) for s in splits}
+            source.metadata, {s: (sample("Maltese", s) if len(splits) > 1 else sample("Italian"),) for s in splits}
         )
 
     monkeypatch.setattr(tc.Library, "fetch", stand_in)

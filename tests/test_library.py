@@ -48,8 +48,8 @@ def test_parts_renamed_and_unknown_treebanks():
     saved("release/UD_Klingon-Own/README.md", "License: CC BY 4.0\nGenre: fiction\n")
     library = tc.Library("release")
     assert len(library.read(library.resolve("czech"))) == 120
-    assert library.resolve("czech").facts.genus == "Slavic"
-    assert (library.resolve("klingon").facts.licence, library.resolve("tlh_own").name) == (
+    assert library.resolve("czech").metadata.genus == "Slavic"
+    assert (library.resolve("klingon").metadata.licence, library.resolve("tlh_own").name) == (
         "CC BY 4.0",
         "UD_Klingon-Own",
     )

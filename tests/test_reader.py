@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import typocombine as tc
 from typocombine.ud.lines import read_lines
-from typocombine.ud.reader import from_text, gather, gather_sample, stream
+from typocombine.ud.reader import collect, collect_sample, from_text, stream
 from typocombine.ud.writer import to_text
 
 GOOD = sentence("Il-/DET/2/det", "kelb/NOUN/3/nsubj", "jiġri/VERB/0/root", comments=["sent_id = a"])
@@ -108,7 +108,7 @@ FORMS = st.sampled_from(["#", '"', "a b", "x\u2028y", "\x85z", "_", "ħ", "1-2",
 def test_round_trip_whatever_the_size_of_a_block(tmp_path_factory, sentences, block_bytes):
     text = "".join(f"# note {n}\t= =\n" * (n % 3) + body for n, body in enumerate(sentences))
     path = saved(tmp_path_factory.getbasetemp() / "round-trip", text)
-    assert to_text(gather(stream(path, read_lines(path, block_bytes)))) == text
+    assert to_text(collect(stream(path, read_lines(path, block_bytes)))) == text
 
 
 @given(st.data())
@@ -225,7 +225,7 @@ def test_unpacked_size_is_limited(monkeypatch):
 
 def test_a_streamed_sample_is_even_and_keeps_the_order():
     blocks = [from_text("".join(sentence(f"{block}-{n:02}/X/0/root") for n in range(100))) for block in range(4)]
-    forms = gather_sample(blocks, 200).words["form"]
+    forms = collect_sample(blocks, 200).words["form"]
     assert len(forms) == 200 and forms.is_sorted() and forms.str.head(1).value_counts()["count"].min() > 35
 
 

@@ -8,12 +8,14 @@ from typocombine.version import __version__
 
 if TYPE_CHECKING:
     from typocombine.api.choosing import merge, recommend
+    from typocombine.api.drawing import draw
     from typocombine.api.figures import dendrogram, heatmap, language_map, tanglegram
-    from typocombine.api.models import load, parse, train
+    from typocombine.api.models import load, parse
     from typocombine.api.routes import project, transfer
     from typocombine.api.running import run
-    from typocombine.api.scoring import draw, errors_of, score
+    from typocombine.api.scoring import errors_of, score
     from typocombine.api.studies import correlate, fit_ranker, study
+    from typocombine.api.training import train
     from typocombine.api.treebanks import check, fetch, read, treebanks, write
     from typocombine.api.typology import cluster, compare, distances, features
     from typocombine.ud.library import Library
@@ -29,10 +31,12 @@ __all__ = [
 _HOMES = {
     "api.choosing": "merge recommend",
     "api.figures": "dendrogram heatmap language_map tanglegram",
-    "api.models": "load parse train",
+    "api.models": "load parse",
+    "api.training": "train",
+    "api.drawing": "draw",
     "api.routes": "project transfer",
     "api.running": "run",
-    "api.scoring": "draw errors_of score",
+    "api.scoring": "errors_of score",
     "api.studies": "correlate fit_ranker study",
     "api.treebanks": "check fetch read treebanks write",
     "api.typology": "cluster compare distances features",

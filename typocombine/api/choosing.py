@@ -7,12 +7,12 @@ import polars as pl
 
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed, require_apart
 from typocombine.api.view import warn_of_unequal_sizes
-from typocombine.combine import ingredients, merging
+from typocombine.combine import corpora, merging
 from typocombine.combine.mixing import STRATEGIES
 from typocombine.combine.ranking import DEFAULT_RANKER, Filters, Ranking, rank
 from typocombine.errors import InputError, UnknownNameError
+from typocombine.typology.names import expand
 from typocombine.typology.profiler import in_atlas
-from typocombine.typology.selection import expand
 from typocombine.typology.uriel import language_without_treebank
 from typocombine.typology.vectors import Options
 from typocombine.ud.library import Library
@@ -34,7 +34,7 @@ def auxiliaries_of(library: Library, names: Names, target: Source) -> list[Sourc
     return [
         s
         for s, by_name in zip(sources, named, strict=True)
-        if by_name or (s.facts.has_text and s.identity != target.identity)
+        if by_name or (s.metadata.has_text and s.identity != target.identity)
     ]
 
 
@@ -48,7 +48,7 @@ def _verified(
     backend("compact").require()
     splits = load_splits(library, target, for_scoring=True)
     splits.train.require_trees()
-    gathered = ingredients.gather(library, target, splits, ranking.best(table.height))
+    gathered = corpora.gather(library, target, splits, ranking.best(table.height))
     measured = race(gathered, splits.dev.require_trees(), Store(library.workspace), workers)
     described = measured.join(table.drop("rank", "in_set"), on="treebank", maintain_order="left")
     return described.with_row_index("rank", offset=1)
@@ -81,15 +81,15 @@ def recommend(
         source = library.resolve(target)
         if not source.local and not in_atlas(source):  # too large for the atlas; a sister serves offline
             source = library.resolve(target, prefer={s.name for s in library.sources.values() if in_atlas(s)})
-        facts = source.facts
+        metadata = source.metadata
     except UnknownNameError:
         if not (language := language_without_treebank(str(target))):
             raise
-        facts, method = language, method or _WITHOUT_TEXT
+        metadata, method = language, method or _WITHOUT_TEXT
     method = method or DEFAULT_RANKER
     ranking = rank(
         library,
-        source or facts,
+        source or metadata,
         listed(among),
         method=method,
         metric=metric,
@@ -98,20 +98,20 @@ def recommend(
         sentences=sentences,
     )
     if source is None:
-        log.warning("%s has no treebank, so it is ranked through %s", facts.name, method)
+        log.warning("%s has no treebank, so it is ranked through %s", metadata.name, method)
     if ranking.vectors.observed is not None:
         log.warning(
             "%.0f%% of the vector of %s was observed; lang2vec guessed the rest",
             100 * ranking.vectors.observed[0],
-            facts.name,
+            metadata.name,
         )
     if method == "marsagram-all" and sentences is None:
-        warn_of_unequal_sizes(ranking.field.profiles.size())
+        warn_of_unequal_sizes(ranking.pool.profiles.size())
     table = ranking.described(top or (_RACED if verify else None)).with_columns(method=pl.lit(method))
     if not verify:
         return table
     if source is None:
-        raise InputError(f"--verify trains parsers, and {facts.name} has no treebank to train on")
+        raise InputError(f"--verify trains parsers, and {metadata.name} has no treebank to train on")
     return _verified(library, source, ranking, table, workers)
 
 
@@ -140,8 +140,8 @@ def merge(
     if output:
         require_apart(output, *(path for s in (source, *others) for paths in s.files.values() for path in paths))
     splits = load_splits(library, source, for_scoring=False)
-    gathered = ingredients.gather(library, source, splits, others, STRATEGIES["concatenate"])
+    gathered = corpora.gather(library, source, splits, others, STRATEGIES["concatenate"])
     merged = merging.merge(gathered, keep_columns=keep_columns)
     if output:
         write(merged, output)
-    return Merged(merged, ingredients.summary(gathered))
+    return Merged(merged, corpora.summary(gathered))

@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 from typocombine.api.inputs import Names
-from typocombine.api.view import REPLICATES, How, view_of
+from typocombine.api.view import REPLICATES, TypologyOptions, view_of
 from typocombine.errors import InputError
 from typocombine.report import typology_figures
 from typocombine.report.chart import Chart
@@ -15,24 +15,24 @@ from typocombine.typology.metrics import METRICS, distance_matrix, points, squar
 
 
 def dendrogram(
-    sources: Names = (), *, linkage: str | None = None, replicates: int = REPLICATES, **how: Unpack[How]
+    sources: Names = (), *, linkage: str | None = None, replicates: int = REPLICATES, **options: Unpack[TypologyOptions]
 ) -> Chart:
     """Clusters carry their support wherever the text is at hand to resample."""
-    view = view_of(sources, how)
+    view = view_of(sources, options)
     return typology_figures.dendrogram(view.tree(linkage, replicates), view.tree_caption(linkage))
 
 
-def heatmap(sources: Names = (), *, linkage: str | None = None, **how: Unpack[How]) -> Chart:
+def heatmap(sources: Names = (), *, linkage: str | None = None, **options: Unpack[TypologyOptions]) -> Chart:
     """The distance matrix, in the order of its dendrogram."""
-    view = view_of(sources, how)
+    view = view_of(sources, options)
     return typology_figures.heatmap(
         view.tree(linkage), distance_matrix(view.vectors, view.metric), view.tree_caption(linkage)
     )
 
 
-def language_map(sources: Names = (), **how: Unpack[How]) -> Chart:
+def language_map(sources: Names = (), **options: Unpack[TypologyOptions]) -> Chart:
     """The treebanks on a plane that keeps their distances as well as a plane can."""
-    view = view_of(sources, how)
+    view = view_of(sources, options)
     if len(view.labels) < 3:
         raise InputError("a map needs at least three treebanks")
     is_euclidean = METRICS[view.metric].points is not None
@@ -43,14 +43,16 @@ def language_map(sources: Names = (), **how: Unpack[How]) -> Chart:
     )
     places, kept = plane(np.sqrt(squared))
     caption = f"{view.caption()}\nClassical scaling; the two axes keep {kept:.0%} of the variance"
-    return typology_figures.language_map(view.labels, [facts.family for facts in view.selection.facts], places, caption)
+    return typology_figures.language_map(
+        view.labels, [metadata.family for metadata in view.selection.metadata], places, caption
+    )
 
 
 def tanglegram(
-    sources: Names = (), *, against: str = "genealogy", linkage: str | None = None, **how: Unpack[How]
+    sources: Names = (), *, against: str = "genealogy", linkage: str | None = None, **options: Unpack[TypologyOptions]
 ) -> Chart:
     """Two methods' trees face to face. The figure's `agreement` is their cophenetic correlation."""
-    left = view_of(sources, how, also=against)
+    left = view_of(sources, options, also=against)
     right = replace(left, method=against, chosen_metric=None if left.metric == "klcpos3" else left.chosen_metric)
     # Ward's heights grow with a cluster's size, which would hide the three plain levels of genealogy.
     linkages = [linkage or ("average" if view.method == "genealogy" else None) for view in (left, right)]

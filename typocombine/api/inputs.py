@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from typocombine.errors import InputError
 from typocombine.ud.library import Library
-from typocombine.ud.reader import gather
+from typocombine.ud.reader import collect
 from typocombine.ud.tokenlists import to_treebank
 from typocombine.ud.treebank import Treebank
 
@@ -35,7 +35,9 @@ def listed(names: Names) -> list[Name]:
 
 def treebank_of(sentences: Sentences, treebanks: Treebanks = None) -> Treebank:
     return (
-        gather(library_of(treebanks).stream(Path(sentences))) if isinstance(sentences, Name) else to_treebank(sentences)
+        collect(library_of(treebanks).stream(Path(sentences)))
+        if isinstance(sentences, Name)
+        else to_treebank(sentences)
     )
 
 

@@ -1,28 +1,18 @@
-"""Training a model, loading one, and parsing with it."""
+"""Loading a model, and parsing with it."""
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from typocombine import progress
-from typocombine.api.inputs import Name, Names, Sentences, Treebanks, library_of, listed, require_apart, treebank_of
-from typocombine.combine.ingredients import cleared, gather
-from typocombine.combine.mixing import Mix, strategy_for
-from typocombine.combine.overlap import HeldOut
+from typocombine.api.inputs import Name, Sentences, Treebanks, library_of, require_apart, treebank_of
 from typocombine.errors import InputError
-from typocombine.parsing.backends import announce, backend
-from typocombine.parsing.model import MANIFEST, Model
-from typocombine.parsing.protocol import Lesson, Recipe
-from typocombine.storage import refuse_existing
+from typocombine.parsing.model import Model
 from typocombine.ud import limits, reader
-from typocombine.ud.catalogue import Facts
 from typocombine.ud.library import Library
 from typocombine.ud.lines import plain_name, read_lines, shown
 from typocombine.ud.sources import is_conllu
-from typocombine.ud.splits import load_splits
-from typocombine.ud.tagsets import read_lexicon
 from typocombine.ud.treebank import Treebank
 from typocombine.ud.writer import write
 
@@ -76,60 +66,6 @@ def parse(
         else [model.annotate(treebank_of(source))]
     )
     if output is None:
-        return reader.gather(blocks)
+        return reader.collect(blocks)
     write(blocks, output)
     return None
-
-
-def train(
-    target: Name,
-    auxiliaries: Names = (),
-    *,
-    output: Name | None = None,
-    parser: str = "compact",
-    effort: str = "standard",
-    seed: int = 1,
-    passes: int | None = None,
-    strategy: str = "balanced",
-    encoder: str | None = None,
-    reads: str = "words",
-    lexicon: Name | None = None,
-    self_training: Name | None = None,
-    overwrite: bool = False,
-    treebanks: Treebanks = None,
-) -> Model:
-    """Train on a target's training data. A corpus with tags and no trees gives a tagger.
-
-    `self_training` is more text of the target's language: a first model parses it, and it joins the auxiliaries.
-    """
-    library = library_of(treebanks)
-    recipe, mixing = Recipe(parser, effort, seed, passes, encoder, reads), strategy_for(strategy, effort)
-    backend(parser).require()
-    if output:
-        refuse_existing(Path(output), MANIFEST, overwrite)
-    if self_training:  # a wrong path should not wait for a training
-        next(read_lines(Path(self_training), line_bytes=limits.RAW_LINE_BYTES), None)
-    source, others = library.resolve(target), []
-    if listed(auxiliaries):
-        from typocombine.api.choosing import auxiliaries_of  # SciPy is slow to import
-
-        others = auxiliaries_of(library, auxiliaries, source)
-    splits = load_splits(library, source, for_scoring=False)
-    if splits.train.has("head") or reads != "words" or not splits.train.has("xpos"):
-        splits.train.require_tags()
-    if splits.train.has("head") or reads != "words":
-        splits.train.require_trees()
-    else:
-        log.warning("%s has no trees, so the model will be a tagger alone", source.name)
-    own, *borrowed = (ingredient.treebank for ingredient in gather(library, source, splits, others, mixing))
-    listed_words = read_lexicon(Path(lexicon)) if lexicon else None
-    lesson = Lesson(Mix(own, tuple(borrowed), mixing), recipe, splits.dev, listed_words, draws_curve=False)
-    announce([lesson] * (2 if self_training else 1), 1)
-    model, _ = Model.train(lesson)
-    if self_training:
-        parsed = reader.gather(_parsed(model, Path(self_training), library, None))
-        silver = cleared(Facts(parsed.name), parsed, HeldOut(splits.held_out)).treebank
-        model, _ = Model.train(replace(lesson, mix=Mix(own, (silver, *borrowed), mixing)))
-    if output:
-        model.save(output, overwrite=overwrite)
-    return model

@@ -8,7 +8,7 @@ import polars as pl
 from typocombine.api.choosing import auxiliaries_of
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed, require_apart, treebank_of
 from typocombine.combine import parallel, projection
-from typocombine.combine.ingredients import gather, summary
+from typocombine.combine.corpora import gather, summary
 from typocombine.combine.merging import publishable
 from typocombine.combine.ranking import rank
 from typocombine.combine.transfer import TRANSFER_METHOD, TRANSFER_SOURCES, transfer_mix

@@ -14,7 +14,7 @@ import polars as pl
 from typocombine.api.choosing import auxiliaries_of
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
 from typocombine.api.view import REPLICATES, View
-from typocombine.combine.ingredients import gather, summary
+from typocombine.combine.corpora import gather, summary
 from typocombine.combine.mixing import strategy_for
 from typocombine.combine.ranking import DEFAULT_RANKER, RANKERS, SET_SIZE, Filters, Ranking, rank
 from typocombine.errors import InputError, choose
@@ -80,12 +80,12 @@ def _fresh_folder(library: Library, target: Source) -> Iterator[Path]:
 
 def _neighbours(ranking: Ranking, target: Source, train: Treebank) -> Chart:
     """The target, from its training data alone, among the candidates that rank highest."""
-    field, rows = ranking.field, [0, *ranking.table["row"].head(_LISTED_CANDIDATES)]
+    pool, rows = ranking.pool, [0, *ranking.table["row"].head(_LISTED_CANDIDATES)]
     method = ranking.method if ranking.method in METHODS else DEFAULT_METHOD
     sources = [target, *ranking.best(_LISTED_CANDIDATES)]
-    selection = Selection(field.library, sources, known=field.profiles.take(rows), texts={0: train})
+    selection = Selection(pool.library, sources, known=pool.profiles.take(rows), texts={0: train})
     view = View(selection, method, ranking.metric)
-    replicates = REPLICATES if field.profiles.size()[rows].sum() < _RESAMPLED_WORDS else 0
+    replicates = REPLICATES if pool.profiles.size()[rows].sum() < _RESAMPLED_WORDS else 0
     return dendrogram(view.tree(replicates=replicates), view.tree_caption())
 
 
@@ -128,16 +128,16 @@ def run(
         splits = load_splits(library, source, for_scoring=True)
         for part in (splits.train, splits.dev, splits.test):
             part.require_text().require_trees().require_tags()
-        ingredients = gather(library, source, splits, given, mixing) if given else None
+        corpora = gather(library, source, splits, given, mixing) if given else None
         candidates, filters = given or listed(among), Filters(licence)
         ranking = rank(
             library, source, candidates, training_data=splits.train, method=method, metric=metric, filters=filters
         )
-        ingredients = ingredients or gather(library, source, splits, ranking.proposed(top), mixing)
+        corpora = corpora or gather(library, source, splits, ranking.proposed(top), mixing)
         figure = _neighbours(ranking, source, splits.train)
 
         recipes = [replace(recipe, seed=seed) for seed in range(1, seeds + 1)]
-        done = experiment(ingredients, splits, recipes, mixing, listed_words, scratch / "models", workers)
+        done = experiment(corpora, splits, recipes, mixing, listed_words, scratch / "models", workers)
         (scratch / "models" / done.winner).rename(scratch / "model")
         shutil.rmtree(scratch / "models")
         for system in SYSTEMS:
@@ -147,10 +147,10 @@ def run(
 
         notes = [SAMPLE_NOTE] * (library.root == SAMPLE)
         notes += [_ONE_SEED_NOTE] * (seeds == 1)
-        data, table = summary(ingredients), ranking.described(max(_LISTED_CANDIDATES, top), top)
+        data, table = summary(corpora), ranking.described(max(_LISTED_CANDIDATES, top), top)
         content = {
             "target": source.name,
-            "auxiliaries": [ingredient.facts.name for ingredient in ingredients[1:]],
+            "auxiliaries": [corpus.metadata.name for corpus in corpora[1:]],
             "method": method,
             "metric": ranking.metric,
             "notes": notes,

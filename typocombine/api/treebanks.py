@@ -28,7 +28,7 @@ def check(path: Name) -> Health:
 
 def treebanks(names: Names = (), *, treebanks: Treebanks = None) -> pl.DataFrame:
     """The treebanks on offer: all, or those of some languages, families, genera or named sets."""
-    from typocombine.typology.selection import expand
+    from typocombine.typology.names import expand
 
     library, wanted = library_of(treebanks), listed(names)
     sources = (
@@ -37,11 +37,11 @@ def treebanks(names: Names = (), *, treebanks: Treebanks = None) -> pl.DataFrame
     rows = [
         {
             "treebank": source.name,
-            **{key: getattr(source.facts, key) for key in ("language", "lcode", "family", "genus")},
-            **{f"{split}_words": source.facts.words.get(split) for split in SPLITS},
-            "genres": list(source.facts.genres),
-            "licence": source.facts.licence,
-            "has_text": source.facts.has_text,
+            **{key: getattr(source.metadata, key) for key in ("language", "lcode", "family", "genus")},
+            **{f"{split}_words": source.metadata.words.get(split) for split in SPLITS},
+            "genres": list(source.metadata.genres),
+            "licence": source.metadata.licence,
+            "has_text": source.metadata.has_text,
             "on_disk": library.at_hand(source),
         }
         for source in sources
@@ -51,7 +51,7 @@ def treebanks(names: Names = (), *, treebanks: Treebanks = None) -> pl.DataFrame
 
 def fetch(names: Names, *, treebanks: Treebanks = None) -> pl.DataFrame:
     """Download treebanks into the workspace, and list their files."""
-    from typocombine.typology.selection import expand
+    from typocombine.typology.names import expand
 
     library = library_of(treebanks)
     fetched = [library.fetch(source, *SPLITS) for source in expand(library, listed(names), for_profiles=False)[0]]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import polars as pl
 
 from typocombine.api.inputs import Name, Names
-from typocombine.api.view import REPLICATES, How, some_of, view_of
+from typocombine.api.view import REPLICATES, TypologyOptions, some_of, view_of
 from typocombine.errors import InputError
 from typocombine.typology.counting import count
 from typocombine.typology.explain import Examples, differences
@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def features(sources: Names = (), **how: Unpack[How]) -> pl.DataFrame:
+def features(sources: Names = (), **options: Unpack[TypologyOptions]) -> pl.DataFrame:
     """Columns `treebank`, `pattern`, `count` and `value`."""
-    return view_of(sources, how).vectors.table()
+    return view_of(sources, options).vectors.table()
 
 
-def distances(sources: Names = (), **how: Unpack[How]) -> pl.DataFrame:
+def distances(sources: Names = (), **options: Unpack[TypologyOptions]) -> pl.DataFrame:
     """A square matrix, with the names in its first column and in its header."""
-    view = view_of(sources, how)
+    view = view_of(sources, options)
     names, observed = list(view.vectors.names), view.vectors.observed
     if observed is not None and (observed < 1).any():
         shares = sorted(zip(observed.tolist(), names, strict=True))
@@ -41,10 +41,10 @@ def distances(sources: Names = (), **how: Unpack[How]) -> pl.DataFrame:
 
 
 def cluster(
-    sources: Names = (), *, linkage: str | None = None, replicates: int = REPLICATES, **how: Unpack[How]
+    sources: Names = (), *, linkage: str | None = None, replicates: int = REPLICATES, **options: Unpack[TypologyOptions]
 ) -> "Tree":
     """The tree behind a dendrogram: its `labels`, SciPy's linkage matrix `merges`, `support`, and `newick()`."""
-    return view_of(sources, how).tree(linkage, replicates)
+    return view_of(sources, options).tree(linkage, replicates)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +60,14 @@ class Contrast:
         return self.table._repr_html_()
 
 
-def compare(a: Name, b: Name, *, top: int = 10, **how: Unpack[How]) -> Contrast:
+def compare(a: Name, b: Name, *, top: int = 10, **options: Unpack[TypologyOptions]) -> Contrast:
     """What sets two treebanks apart, with example sentences where their text is at hand."""
-    view = view_of([a, b], how)
+    view = view_of([a, b], options)
     if len(view.vectors.names) != 2:
         raise InputError(f"compare takes two different treebanks or languages, and these are {len(view.vectors.names)}")
 
     def examples(row: int) -> Examples | None:
-        text = view.selection.text(row) if view.counts_text and view.selection.facts[row].has_text else None
+        text = view.selection.text(row) if view.counts_text and view.selection.metadata[row].has_text else None
         if text is None or view.method == "spelling":
             return None
         text = text.sample(0, words=100_000)

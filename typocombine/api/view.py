@@ -14,8 +14,9 @@ from typocombine.arrays import Array
 from typocombine.errors import InputError, choose
 from typocombine.typology.methods import DEFAULT_METHOD, METHODS
 from typocombine.typology.metrics import METRICS, is_defined
+from typocombine.typology.names import expand
 from typocombine.typology.profiler import STABLE_WORDS
-from typocombine.typology.selection import Selection, expand
+from typocombine.typology.selection import Selection
 from typocombine.typology.vectors import Options, Vectors
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _UNEQUAL_SIZES = 2
 _RESAMPLED_WORDS = 4_000_000
 
 
-class How(TypedDict, total=False):
+class TypologyOptions(TypedDict, total=False):
     """The keyword arguments that every typology verb takes. docs/methods.md defines them."""
 
     method: str
@@ -70,7 +71,7 @@ class View:
     @cached_property
     def small(self) -> Array:
         if not self.counts_text:
-            return np.zeros(len(self.selection.facts), dtype=bool)
+            return np.zeros(len(self.selection.metadata), dtype=bool)
         return self.selection.treebank_profiles.pooled(self.selection.row_names).size() < STABLE_WORDS
 
     @property
@@ -101,7 +102,9 @@ class View:
         from typocombine.typology.clustering import Tree, link, support
 
         selection, linkage = self.selection, self.linkage(linkage)
-        tree = Tree(self.labels, [facts.family for facts in selection.facts], link(self.vectors, self.metric, linkage))
+        tree = Tree(
+            self.labels, [metadata.family for metadata in selection.metadata], link(self.vectors, self.metric, linkage)
+        )
         if replicates < 1 or not self.counts_text or not selection.has_text_at_hand:
             return tree
         if selection.profiles.size().sum() > _RESAMPLED_WORDS:
@@ -116,7 +119,7 @@ class View:
 
     def keeping(self, rows: Array) -> "View":
         selection = self.selection
-        names = {facts.name for facts, kept in zip(selection.facts, rows, strict=True) if kept}
+        names = {metadata.name for metadata, kept in zip(selection.metadata, rows, strict=True) if kept}
         kept = [row for row, name in enumerate(selection.row_names) if name in names]
         known = selection.treebank_profiles.take(kept) if self.counts_text else None
         return replace(
@@ -124,7 +127,7 @@ class View:
         )
 
     def warn(self) -> None:
-        names = np.array([facts.name for facts in self.selection.facts])
+        names = np.array([metadata.name for metadata in self.selection.metadata])
         if self.small.any():
             log.warning(
                 "under %s words, too few for a stable profile: %s",
@@ -144,34 +147,38 @@ def warn_of_unequal_sizes(words: Array) -> None:
         log.warning(message, f"{words.min():,}", f"{words.max():,}")
 
 
-def view_of(sources: Names, how: How, *, also: str | None = None) -> View:
+def view_of(sources: Names, options: TypologyOptions, *, also: str | None = None) -> View:
     """What a group or the default brought in is left out if it is small or cannot be described."""
-    if unknown := set(how) - set(How.__annotations__):
+    if unknown := set(options) - set(TypologyOptions.__annotations__):
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    method, metric, library = how.get("method", DEFAULT_METHOD), how.get("metric"), library_of(how.get("treebanks"))
+    method, metric, library = (
+        options.get("method", DEFAULT_METHOD),
+        options.get("metric"),
+        library_of(options.get("treebanks")),
+    )
     methods = [choose("method", name, METHODS) for name in (method, also) if name]
     if metric:
         choose("metric", metric, METRICS)
-    by_language = how.get("by_language", False)
+    by_language = options.get("by_language", False)
     found, named = expand(library, listed(sources), whole_languages=by_language)
-    offered = [(s, n) for s, n in zip(found, named, strict=True) if n or all(m.covers(s.facts) for m in methods)]
+    offered = [(s, n) for s, n in zip(found, named, strict=True) if n or all(m.covers(s.metadata) for m in methods)]
     if not offered:
         raise InputError(f"{method} can describe none of these treebanks")
-    options = Options(how.get("subtypes", False), how.get("punctuation", True), how.get("min_count", 1))
-    selection = Selection(library, [source for source, _ in offered], by_language, how.get("sentences"))
-    view = View(selection, method, metric, options)
+    counting = Options(options.get("subtypes", False), options.get("punctuation", True), options.get("min_count", 1))
+    selection = Selection(library, [source for source, _ in offered], by_language, options.get("sentences"))
+    view = View(selection, method, metric, counting)
 
     asked = {name for name, (_, by_name) in zip(view.selection.row_names, offered, strict=True) if by_name}
-    by_name = np.array([facts.name in asked for facts in view.selection.facts])
+    by_name = np.array([metadata.name in asked for metadata in view.selection.metadata])
 
     def leave_out(unfit: Array, why: str) -> None:
         nonlocal view, by_name
         if (dropped := unfit & ~by_name).any() and (~dropped).sum() > 1:
-            names = [facts.name for facts in compress(view.selection.facts, dropped)]
+            names = [metadata.name for metadata in compress(view.selection.metadata, dropped)]
             log.info("left out %s: %s", why, some_of(names))
             view, by_name = view.keeping(~dropped), by_name[~dropped]
 
-    if not how.get("include_small"):
+    if not options.get("include_small"):
         leave_out(view.small, f"with under {STABLE_WORDS:,} words (--include-small keeps them)")
     if any(one.needs == "trees" for one in methods) and view.counts_text:
         leave_out(view.selection.profiles.lack_trees, "with no trees")

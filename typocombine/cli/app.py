@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 from typocombine import __version__
-from typocombine.cli import choosing, parsers, routes, studies, treebanks, typology
+from typocombine.cli import (  # noqa: F401 (they offer bundles)
+    choosing,
+    library_options,
+    parsers,
+    routes,
+    scoring,
+    studies,
+    training,
+    training_options,
+    treebanks,
+    typology,
+    typology_options,
+)
 from typocombine.cli.options import bundled
 
 app = typer.Typer(
@@ -35,7 +47,7 @@ def typocombine(
 
 
 for panel, commands in {
-    "Choose and combine": (choosing.run, choosing.recommend, choosing.merge),
+    "Choose and combine": (training.run, choosing.recommend, choosing.merge),
     "Typology": (
         typology.features,
         typology.distances,
@@ -45,7 +57,7 @@ for panel, commands in {
         typology.tanglegram,
         typology.compare,
     ),
-    "Parsers": (parsers.train, parsers.parse, parsers.score, parsers.draw),
+    "Parsers": (training.train, parsers.parse, scoring.score, parsers.draw),
     "Languages with no trees": (routes.transfer, routes.project),
     "Studies": (studies.study, studies.correlate, studies.fit_ranker),
 }.items():

@@ -1,6 +1,5 @@
 """The commands that choose auxiliaries and combine them with a target."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -12,57 +11,11 @@ from typocombine.cli.options import (
     Json,
     Keywords,
     Licence,
-    Metric,
-    Overwrite,
     Ranker,
     Target,
-    Top,
-    With,
     Workers,
-    given,
-    output,
 )
-from typocombine.cli.terminal import note, say, show, show_json
-
-
-def run(
-    target: Target,
-    training: Keywords,
-    auxiliaries: With = None,
-    among: Among = None,
-    top: Top = None,
-    method: Ranker = None,
-    metric: Metric = None,
-    licence: Licence = None,
-    seeds: Annotated[int, Option(min=1, max=100, help="Train each parser this many times.")] = 1,
-    workers: Workers = None,
-    folder: Annotated[
-        Path | None, output("The folder for the report and the model. Default: a new one in runs/.")
-    ] = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
-) -> None:
-    """Choose auxiliaries, train with and without them, and report whether they helped."""
-    choice = given(among=among, top=top, method=method, metric=metric, licence=licence)
-    result = tc.run(
-        target,
-        auxiliaries or (),
-        seeds=seeds,
-        workers=workers,
-        output=folder,
-        overwrite=overwrite,
-        **choice,
-        **training,
-    )
-    if as_json:
-        show_json(result.content)
-        return
-    show(result.data)
-    say("\nOn test:\n")
-    show(result.scores.drop(r"^(baseline|combined)_(low|high)$"))
-    for paragraph in (result.verdict, *result.notes):
-        say(f"\n{paragraph}")
-    say(f"\nReport: {result.folder / 'report.html'}\nModel:  {result.folder / 'model'}")
+from typocombine.cli.terminal import note, say, show
 
 
 def recommend(

@@ -1,4 +1,4 @@
-"""The commands that train, parse and score."""
+"""The commands that parse, and draw trees."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,43 +7,10 @@ from typer import Argument, Option
 
 import typocombine as tc
 from typocombine.cli.options import (
-    Json,
     Keywords,
-    Overwrite,
-    Seed,
-    Target,
-    With,
     output,
 )
-from typocombine.cli.terminal import note, say, show, show_json
-
-
-def train(
-    target: Target,
-    folder: Annotated[Path, output("The folder for the model.")],
-    training: Keywords,
-    auxiliaries: With = None,
-    seed: Seed = 1,
-    reads: Annotated[
-        str, Option(help="What the parser is given: words, tags (delexicalised) or words+tags.")
-    ] = "words",
-    self_training: Annotated[
-        Path | None, Option("--self-train", help="More text to parse and then learn from.")
-    ] = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Train a model: a tokenizer, a tagger, a lemmatiser and a parser."""
-    tc.train(
-        target,
-        auxiliaries or (),
-        output=folder,
-        seed=seed,
-        reads=reads,
-        self_training=self_training,
-        overwrite=overwrite,
-        **training,
-    )
-    note(f"Saved the model in {folder}")
+from typocombine.cli.terminal import note
 
 
 def parse(
@@ -59,38 +26,6 @@ def parse(
     tc.parse(model, source, output=path, raw=raw, **reading)
     if str(path) != "-":
         note(f"Wrote {path}")
-
-
-def score(
-    gold: Annotated[Path, Argument(help="The gold CoNLL-U file.")],
-    system: Annotated[Path, Argument(help="The system's CoNLL-U file.")],
-    reading: Keywords,
-    errors: Annotated[
-        bool, Option("--errors", help="Add accuracy by tag, relation and length, and the commonest confusions.")
-    ] = False,
-    train: Annotated[
-        Path | None, Option(help="The training file or the model, to tell known words from unknown.")
-    ] = None,
-    baseline: Annotated[
-        Path | None, Option(help="Another system's file: add the gain over it, and what was fixed and broken.")
-    ] = None,
-    tags_only: Annotated[bool, Option("--tags-only", help="Accept files without trees.")] = False,
-    as_json: Json = False,
-) -> None:
-    """Score a system's output as the CoNLL 2018 shared task did."""
-    from typocombine.api.inputs import treebank_of
-
-    files = [treebank_of(path, **reading) for path in (gold, system)]
-    scores = tc.score(*files, tags_only=tags_only)
-    tables = tc.errors_of(*files, train=train, baseline=baseline, **reading) if errors or train or baseline else {}
-    if as_json:
-        analysis = {"errors": {name: table.to_dicts() for name, table in tables.items()}} if tables else {}
-        show_json(scores.as_dict() | analysis)
-        return
-    show(scores.table())
-    for name, table in tables.items():
-        say(f"\n{name.capitalize()}:\n")
-        show(table)
 
 
 def draw(

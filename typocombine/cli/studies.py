@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 _ROWS = 12
 
 
-def _summarise(analysis: "Analysis", as_json: bool, facts: Keywords) -> None:
+def _summarise(analysis: "Analysis", as_json: bool, metadata: Keywords) -> None:
     tables = {name: getattr(analysis, name) for name in ("scores", "correlations", "picks", "seed_noise", "worth")}
     if as_json:
-        show_json(facts | {name: table.to_dicts() for name, table in tables.items()})
+        show_json(metadata | {name: table.to_dicts() for name, table in tables.items()})
         return
     tables["correlations"] = analysis.overall_correlations
     for name, table in tables.items():
@@ -47,16 +47,16 @@ def study(
     except KeyboardInterrupt:
         note("Stopped. Finished runs are stored, and the same command does the rest.")
         raise
-    facts: Keywords = {
+    metadata: Keywords = {
         "runs": done.runs,
         "stored": done.stored,
         "estimated_seconds": round(done.estimated_seconds),
         "failures": done.failures,
     }
     if done.analysis:
-        _summarise(done.analysis, as_json, facts)
+        _summarise(done.analysis, as_json, metadata)
     elif as_json:
-        show_json(facts)
+        show_json(metadata)
     if not as_json:
         rest = f"roughly {duration(done.estimated_seconds)} for the rest" if dry_run else f"{len(done.failures)} failed"
         say("\n".join([*done.failures, f"{done.runs:,} runs; {done.stored:,} stored already; {rest}"]))

@@ -23,7 +23,7 @@ _RIDGE = 0.1
 
 def circumstances(subjects: Subjects, words: Array) -> pl.DataFrame:
     """What is known of each pair beside its distances. `words` is what each candidate lends."""
-    own, others = set(subjects.facts[0].genres), [set(facts.genres) for facts in subjects.facts[1:]]
+    own, others = set(subjects.metadata[0].genres), [set(metadata.genres) for metadata in subjects.metadata[1:]]
     return pl.DataFrame(
         {
             "genre_overlap": [len(own & genres) / (len(own | genres) or 1) for genres in others],

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from typocombine.combine.ingredients import Ingredient
+from typocombine.combine.corpora import Corpus
 from typocombine.ud.tokens import spelled_texts
 from typocombine.ud.treebank import Treebank, concat, universal
 
@@ -54,15 +54,15 @@ def publishable(treebanks: dict[str, Treebank]) -> Treebank:
     return whole.with_comments(frame.select(comments).to_series())
 
 
-def merge(ingredients: Sequence[Ingredient], *, keep_columns: bool = False) -> Treebank:
+def merge(corpora: Sequence[Corpus], *, keep_columns: bool = False) -> Treebank:
     """The target, then the auxiliaries. These lose their language-specific columns unless told to keep them."""
-    target, *auxiliaries = ingredients
-    treebanks = {target.facts.name: target.treebank}
+    target, *auxiliaries = corpora
+    treebanks = {target.metadata.name: target.treebank}
     for auxiliary in auxiliaries:
         treebank = auxiliary.treebank
         if not keep_columns:
             unwanted = ["xpos", "feats"] if target.treebank.has("lemma") else ["xpos", "feats", "lemma"]
             treebank = treebank.without(*unwanted).with_columns(deprel=universal(pl.col("deprel")))
-        name = auxiliary.facts.name
+        name = auxiliary.metadata.name
         treebanks[f"{name}+" if name in treebanks else name] = treebank
     return publishable(treebanks)

@@ -16,11 +16,12 @@ from typocombine.typology.counting import count
 from typocombine.typology.explain import shared_traits
 from typocombine.typology.methods import DEFAULT_METHOD, METHODS
 from typocombine.typology.metrics import METRICS, distances_to_target, is_defined, require_defined
+from typocombine.typology.names import Name, expand
 from typocombine.typology.profiler import STABLE_WORDS, profile_all, profile_target
 from typocombine.typology.profiles import Profiles, stack
-from typocombine.typology.selection import Name, expand, thinned
+from typocombine.typology.selection import thinned
 from typocombine.typology.vectors import Options, Vectors
-from typocombine.ud.catalogue import UNKNOWN, Facts, name_key
+from typocombine.ud.catalogue import UNKNOWN, Metadata, name_key
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 from typocombine.ud.treebank import Treebank
@@ -40,21 +41,21 @@ class Filters:
     min_words: int = 0
     max_words: int | None = None
 
-    def admit(self, facts: Facts, words: int) -> bool:
+    def admit(self, metadata: Metadata, words: int) -> bool:
         if self.licence == "commercial":
-            licensed = facts.licence != UNKNOWN and not re.search(r"\bNC\b|C-UDA", facts.licence)
+            licensed = metadata.licence != UNKNOWN and not re.search(r"\bNC\b|C-UDA", metadata.licence)
         else:
-            licensed = name_key(facts.licence).startswith(name_key(self.licence or ""))
+            licensed = name_key(metadata.licence).startswith(name_key(self.licence or ""))
         return licensed and self.min_words <= words <= (self.max_words or words)
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class CandidatePool:
     """A target and the candidates for it. The target is row 0."""
 
     library: Library
-    target: Source | Facts
-    """Only facts, for a language that has no treebank."""
+    target: Source | Metadata
+    """Only metadata, for a language that has no treebank."""
     training_data: Treebank | None
     """The target's, where the caller has read and split it already."""
     candidates: Sequence[Source]
@@ -62,8 +63,8 @@ class Field:
     pairs_only: bool
 
     @cached_property
-    def facts(self) -> list[Facts]:
-        return [one.facts if isinstance(one, Source) else one for one in (self.target, *self.candidates)]
+    def metadata(self) -> list[Metadata]:
+        return [one.metadata if isinstance(one, Source) else one for one in (self.target, *self.candidates)]
 
     @cached_property
     def candidate_profiles(self) -> Profiles:
@@ -71,7 +72,7 @@ class Field:
 
     @cached_property
     def profiles(self) -> Profiles:
-        if isinstance(self.target, Facts):
+        if isinstance(self.target, Metadata):
             raise InputError(f"{self.target.name} has no treebank, so only lang2vec's methods can describe it")
         if self.training_data is None:
             own = profile_target(self.library, self.target, pairs_only=self.pairs_only)
@@ -84,7 +85,7 @@ class Field:
     def lent_words(self) -> Array:
         """What each candidate would lend: its files here, or else its main split in the release."""
         counted = zip(self.candidates, self.candidate_profiles.size().tolist(), strict=True)
-        return np.array([words if s.local else s.facts.words.get(s.main_split) or words for s, words in counted])
+        return np.array([words if s.local else s.metadata.words.get(s.main_split) or words for s, words in counted])
 
 
 def _copies_target(source: Source, target: Source | None) -> bool:
@@ -93,15 +94,15 @@ def _copies_target(source: Source, target: Source | None) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    field: Field
+    pool: CandidatePool
     method: str
     metric: str
     table: pl.DataFrame
-    """Best first. `row` is each candidate's place in the field."""
+    """Best first. `row` is each candidate's place in the pool."""
     vectors: Vectors
 
     def best(self, top: int) -> list[Source]:
-        return [self.field.candidates[row - 1] for row in self.table["row"].head(top)]
+        return [self.pool.candidates[row - 1] for row in self.table["row"].head(top)]
 
     def _in_set(self, size: int) -> pl.Expr:
         nth_of_language = pl.int_range(pl.len()).over("language")
@@ -110,7 +111,7 @@ class Ranking:
 
     def proposed(self, size: int = SET_SIZE) -> list[Source]:
         """The best-ranked candidates, with few of any one foreign language."""
-        return [self.field.candidates[row - 1] for row in self.table.filter(self._in_set(size))["row"]]
+        return [self.pool.candidates[row - 1] for row in self.table.filter(self._in_set(size))["row"]]
 
     def described(self, top: int | None, set_size: int = SET_SIZE) -> pl.DataFrame:
         table = self.table.with_columns(in_set=self._in_set(set_size))
@@ -121,7 +122,7 @@ class Ranking:
 
 def rank(
     library: Library,
-    target: Source | Facts,
+    target: Source | Metadata,
     among: Sequence[Name | Source] = (),
     *,
     training_data: Treebank | None = None,
@@ -135,44 +136,43 @@ def rank(
     describing, source = choose("method", method, RANKERS), target if isinstance(target, Source) else None
     metric = metric or describing.metric
     choose("metric", metric, METRICS)
-    facts = target.facts if isinstance(target, Source) else target
+    metadata = target.metadata if isinstance(target, Source) else target
     offered = [
         (candidate, named)
         for candidate, named in zip(*expand(library, among), strict=True)
-        if candidate.facts.has_text
+        if candidate.metadata.has_text
         and not _copies_target(candidate, source)
-        and (named or describing.covers(candidate.facts))
+        and (named or describing.covers(candidate.metadata))
     ]
     if not offered:
-        raise InputError(f"there is no other treebank with text to rank for {facts.name}")
+        raise InputError(f"there is no other treebank with text to rank for {metadata.name}")
     pairs_only = method != "marsagram-all" and options == Options() and sentences is None
-    field = Field(library, target, training_data, [candidate for candidate, _ in offered], sentences, pairs_only)
+    pool = CandidatePool(library, target, training_data, [candidate for candidate, _ in offered], sentences, pairs_only)
     by_name = np.array([named for _, named in offered])
-    if (usable := by_name | ~field.candidate_profiles.lack_trees).any() and not usable.all():
-        field, by_name = replace(field, candidates=list(compress(field.candidates, usable))), by_name[usable]
-    vectors, profiles = describing.vectors(field, options), field.candidate_profiles
+    if (usable := by_name | ~pool.candidate_profiles.lack_trees).any() and not usable.all():
+        pool, by_name = replace(pool, candidates=list(compress(pool.candidates, usable))), by_name[usable]
+    vectors, profiles = describing.vectors(pool, options), pool.candidate_profiles
     small = profiles.size() < STABLE_WORDS
     kept = by_name | ((~small | small.all()) & is_defined(vectors, metric)[1:])
     kept &= 2 * profiles.size("blank_forms") <= profiles.size()
-    kept &= [filters.admit(s.facts, words) for s, words in zip(field.candidates, field.lent_words, strict=True)]
+    kept &= [filters.admit(s.metadata, words) for s, words in zip(pool.candidates, pool.lent_words, strict=True)]
     if not (rows := np.flatnonzero(kept) + 1).size:
-        raise InputError(f"no candidate for {facts.name} passes the filters")
+        raise InputError(f"no candidate for {metadata.name} passes the filters")
 
     require_defined(vectors, metric, [0, *rows])
-    chosen = [field.facts[row] for row in rows]
+    chosen = [pool.metadata[row] for row in rows]
     table = pl.DataFrame(
         {
             "treebank": [candidate.name for candidate in chosen],
             "language": [candidate.language for candidate in chosen],
             "distance": distances_to_target(vectors, metric)[rows - 1],
             "train_words": [
-                c.words.get("train", words)
-                for c, words in zip(chosen, field.lent_words[rows - 1].tolist(), strict=True)
+                c.words.get("train", words) for c, words in zip(chosen, pool.lent_words[rows - 1].tolist(), strict=True)
             ],
-            "lent_words": field.lent_words[rows - 1],
+            "lent_words": pool.lent_words[rows - 1],
             "genres": pl.Series([list(candidate.genres) for candidate in chosen], dtype=pl.List(pl.String)),
             "licence": [candidate.licence for candidate in chosen],
-            "same_language": [candidate.same_language(facts) for candidate in chosen],
+            "same_language": [candidate.same_language(metadata) for candidate in chosen],
             "small": small[rows - 1],
             "row": rows,
         }
@@ -181,8 +181,8 @@ def rank(
         table = table.with_columns(observed=vectors.observed[rows])
     if method == LEARNED:
         known = {DEFAULT_METHOD: vectors} if options == Options() else {}
-        predicted = learned.shipped().predict(learned.evidence(field, field.lent_words, known)[rows - 1])
+        predicted = learned.shipped().predict(learned.evidence(pool, pool.lent_words, known)[rows - 1])
         table = table.hstack(predicted).sort("predicted_gain", "treebank", descending=[True, False])
     else:
         table = table.sort("distance", "treebank")
-    return Ranking(field, method, metric, table.with_row_index("rank", offset=1), vectors)
+    return Ranking(pool, method, metric, table.with_row_index("rank", offset=1), vectors)

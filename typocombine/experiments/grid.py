@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from typocombine import progress
-from typocombine.combine.ingredients import cleared, read_auxiliary
+from typocombine.combine.corpora import cleared, read_auxiliary
 from typocombine.combine.mixing import Mix, strategy_for
 from typocombine.combine.overlap import HeldOut
 from typocombine.combine.transfer import nearest_by_tags, transfer_mix
@@ -18,7 +18,7 @@ from typocombine.errors import InputError
 from typocombine.experiments.design import MOST_RUNS, Design
 from typocombine.experiments.trial import Trial
 from typocombine.parsing.protocol import Lesson, Recipe
-from typocombine.typology.selection import expand
+from typocombine.typology.names import expand
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 from typocombine.ud.splits import Splits, folds, load_splits
@@ -63,7 +63,9 @@ def _choices(library: Library, design: Design) -> list[list[Source]]:
     choices = []
     for entry in design.auxiliaries:
         sources, named = expand(library, [entry] if isinstance(entry, str) else entry, for_profiles=False)
-        sources = [source for source, by_name in zip(sources, named, strict=True) if by_name or source.facts.has_text]
+        sources = [
+            source for source, by_name in zip(sources, named, strict=True) if by_name or source.metadata.has_text
+        ]
         choices += [[source] for source in sources] if isinstance(entry, str) else [sources]
     return choices
 
@@ -96,7 +98,7 @@ class _Planner:
 
         def usable(source: Source) -> bool:
             return source.identity != target.identity and (
-                design.same_language or not source.facts.same_language(target.facts)
+                design.same_language or not source.metadata.same_language(target.metadata)
             )
 
         choices = [names for choice in self.choices if (names := [s.name for s in choice if usable(s)])]
@@ -107,11 +109,11 @@ class _Planner:
                     part.require_trees()
             held_out = HeldOut(splits.held_out)
             names = list(dict.fromkeys(name for choice in choices for name in choice))
-            found = [cleared(self.grid.sources[n].facts, self.read(self.grid.sources[n]), held_out) for n in names]
-            own = cleared(target.facts, splits.train, held_out)
-            if removed := sum(ingredient.removed for ingredient in (own, *found)):
+            found = [cleared(self.grid.sources[n].metadata, self.read(self.grid.sources[n]), held_out) for n in names]
+            own = cleared(target.metadata, splits.train, held_out)
+            if removed := sum(corpus.removed for corpus in (own, *found)):
                 log.info("%s: removed %d copies or translations of its dev and test sentences", target.name, removed)
-            auxiliaries = {ingredient.facts.name: ingredient.treebank for ingredient in found}
+            auxiliaries = {corpus.metadata.name: corpus.treebank for corpus in found}
             for cell, trial in self._trials(
                 target.name, fold, replace(splits, train=own.treebank), choices, auxiliaries
             ):

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from typocombine.combine.ingredients import Ingredient
+from typocombine.combine.corpora import Corpus
 from typocombine.combine.mixing import Mix
 from typocombine.evaluation.intervals import gain
 from typocombine.evaluation.scores import Scores
@@ -20,10 +20,10 @@ _AUXILIARY_WORDS = 50_000
 _FIRST_SHARE_OF_PASSES = 0.4
 
 
-def race(ingredients: Sequence[Ingredient], dev: Treebank, store: Store, workers: int | None) -> pl.DataFrame:
+def race(corpora: Sequence[Corpus], dev: Treebank, store: Store, workers: int | None) -> pl.DataFrame:
     """Each candidate's gain in dev LAS over the rounds that it ran. A round has a new seed and more passes."""
-    target = ingredients[0].treebank.sample(0, words=_TARGET_WORDS)
-    running = {i.facts.name: i.treebank.sample(0, words=_AUXILIARY_WORDS) for i in ingredients[1:]}
+    target = corpora[0].treebank.sample(0, words=_TARGET_WORDS)
+    running = {i.metadata.name: i.treebank.sample(0, words=_AUXILIARY_WORDS) for i in corpora[1:]}
     full, rounds = settings_for(Recipe(effort="quick"), target.size).passes, max((len(running) - 1).bit_length(), 1)
     scores: dict[str | None, list[Scores]] = {name: [] for name in (None, *running)}
     rows: dict[str, dict[str, Any]] = {}

@@ -27,15 +27,19 @@ LENGTH_COLUMNS = {f"gain_LAS_{band.replace(' ', '_')}": band for band in LENGTH_
 
 def pair_table(library: Library, target: Source, profile: Profiles, auxiliaries: Sequence[Source]) -> pl.DataFrame:
     """One row for each auxiliary, with a `method/metric` column for every distance that can be had."""
-    subjects = Subjects([s.facts for s in (target, *auxiliaries)], stack([profile, profile_all(library, auxiliaries)]))
+    subjects = Subjects(
+        [s.metadata for s in (target, *auxiliaries)], stack([profile, profile_all(library, auxiliaries)])
+    )
     columns = {}
     for name, method in METHODS.items():
-        covered = np.array([bool(method.covers(facts)) for facts in subjects.facts])
+        covered = np.array([bool(method.covers(metadata)) for metadata in subjects.metadata])
         if not covered[0] or covered.sum() < 2 or (method.needs == "trees" and profile.lack_trees[0]):
             continue
         rows = np.flatnonzero(covered).tolist()
         known = (
-            subjects if covered.all() else Subjects([subjects.facts[row] for row in rows], subjects.profiles.take(rows))
+            subjects
+            if covered.all()
+            else Subjects([subjects.metadata[row] for row in rows], subjects.profiles.take(rows))
         )
         vectors = method.vectors(known, Options())
         for metric in dict.fromkeys(
@@ -56,7 +60,7 @@ def _runs(grid: Grid, store: Store) -> pl.DataFrame:
         own = mix.target.take([]) if cell.kind == "zero-trees" else mix.target
         row = {
             **asdict(cell),
-            "language": grid.sources[cell.target].facts.language or cell.target,
+            "language": grid.sources[cell.target].metadata.language or cell.target,
             "target_sentences": len(own),
             "target_words": own.size,
             "auxiliary_words": sum(treebank.size for treebank in (mix.target, *mix.auxiliaries)) - own.size,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from typocombine.combine.ingredients import Ingredient
+from typocombine.combine.corpora import Corpus
 from typocombine.combine.mixing import Mix, Strategy
 from typocombine.errors import TypocombineError
 from typocombine.evaluation.intervals import Estimate, gain, gain_by_length, mean_score
@@ -27,7 +27,7 @@ SYSTEMS = ("baseline", "combined")
 class Experiment:
     """The outcomes of each system, seed by seed."""
 
-    ingredients: Sequence[Ingredient]
+    corpora: Sequence[Corpus]
     splits: Splits
     outcomes: dict[str, list[Outcome]]
 
@@ -106,7 +106,7 @@ class Experiment:
 
 
 def experiment(
-    ingredients: Sequence[Ingredient],
+    corpora: Sequence[Corpus],
     splits: Splits,
     recipes: Sequence[Recipe],
     strategy: Strategy,
@@ -115,7 +115,7 @@ def experiment(
     workers: int | None,
 ) -> Experiment:
     """The first recipe's models go to `models/baseline` and `models/combined`. It is the first, not the best."""
-    target, *auxiliaries = (ingredient.treebank for ingredient in ingredients)
+    target, *auxiliaries = (corpus.treebank for corpus in corpora)
     mixes = {"combined": Mix(target, tuple(auxiliaries), strategy), "baseline": Mix(target)}  # the longer first
     trials = {
         (system, recipe): Trial(
@@ -133,4 +133,4 @@ def experiment(
             raise result
         outcomes[trial] = result
     by_system = {system: [outcomes[trials[system, recipe]] for recipe in recipes] for system in SYSTEMS}
-    return Experiment(ingredients, replace(splits, train=target), by_system)
+    return Experiment(corpora, replace(splits, train=target), by_system)

@@ -12,8 +12,8 @@ from typocombine.errors import InputError
 from typocombine.experiments.grid import BASELINE, EVERYTHING
 from typocombine.experiments.results import FORMAT_VERSION, pair_table, with_gains
 from typocombine.storage import read_text
+from typocombine.typology.names import expand
 from typocombine.typology.profiler import profile_target
-from typocombine.typology.selection import expand
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 

@@ -66,7 +66,7 @@ def run_page(
 
     return _render(
         "run.html",
-        title=score_figures.short(experiment.ingredients[0].facts.name),
+        title=score_figures.short(experiment.corpora[0].metadata.name),
         experiment=experiment,
         notes=notes,
         ranked_by=ranked_by,

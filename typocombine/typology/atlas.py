@@ -67,7 +67,7 @@ def _origin(source: Source, release: str, profile: Profiles) -> dict[str, object
     release = read_text(stated).strip() if stated.is_file() else release
     return {
         "treebank": source.name,
-        "release": source.facts.tag if is_released else release,
+        "release": source.metadata.tag if is_released else release,
         "split": source.main_split,
         "sentences": profile.size("sentences")[0],
         "words": profile.size()[0],

@@ -23,7 +23,7 @@ def _trigrams(tags: Array, sentence_of: Array) -> Array:
     return np.asarray(np.ravel_multi_index((padded[at - 1], tags, padded[at + 1]), (boundary + 1,) * 3))
 
 
-def _spelling(treebank: Treebank) -> tuple[Array, Array]:
+def spelling_buckets(treebank: Treebank) -> tuple[Array, Array]:
     """The buckets of the character trigrams of evenly spaced words, and the rows of those words."""
     rows = np.arange(0, treebank.size, treebank.size // _SPELLING_WORDS + 1)
     forms = treebank.words["form"].gather(rows).to_list()
@@ -46,7 +46,7 @@ def count(treebank: Treebank, name: str, *, by_sentence: bool = False) -> Profil
     is_blank = (treebank.words["form"] == "_").to_numpy()
     counted = [treebank.offsets[:-1], everything, *map(np.flatnonzero, (is_punctuation, treebank.heads >= 0, is_blank))]
     content = everything[~is_punctuation]
-    buckets, spelled = _spelling(treebank)
+    buckets, spelled = spelling_buckets(treebank)
     events = [  # each a column, and the word that counts towards it
         *((np.full(len(words), column), words) for column, words in enumerate(counted)),
         (TALLY_STARTS["trigrams"] + _trigrams(tags, sentence_of), everything),

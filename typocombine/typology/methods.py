@@ -16,16 +16,16 @@ from typocombine.typology.patterns import Counts, PatternCounter
 from typocombine.typology.profiles import TRIGRAM_TAGS, Profiles, incidence
 from typocombine.typology.rules import Rules
 from typocombine.typology.vectors import Options, Vectors, relative
-from typocombine.ud.catalogue import Facts
+from typocombine.ud.catalogue import Metadata
 
 DEFAULT_METHOD = "marsagram-linear"
 
 
 class Subjects(Protocol):
-    """The treebanks or languages to describe. A method that needs only `facts` never has text counted."""
+    """The treebanks or languages to describe. A method that needs only `metadata` never has text counted."""
 
     @property
-    def facts(self) -> Sequence[Facts]: ...
+    def metadata(self) -> Sequence[Metadata]: ...
 
     @property
     def profiles(self) -> Profiles: ...
@@ -36,7 +36,7 @@ class Method:
     vectors: Callable[[Subjects, Options], Vectors]
     needs: Literal["trees", "tags", "language"] = "trees"
     metric: str = "cosine"
-    covers: Callable[[Facts], object] = lambda facts: True
+    covers: Callable[[Metadata], object] = lambda metadata: True
     """Whether a treebank can be described at all. Default selections leave out those that cannot."""
 
 
@@ -79,12 +79,16 @@ def _spelling(subjects: Subjects, options: Options) -> Vectors:
 def _genealogy(subjects: Subjects, options: Options) -> Vectors:
     """One feature each for the family, the genus and the language. What is unknown is shared with none."""
     lineages = [
-        (facts.family or facts.name, facts.genus or facts.language or facts.name, facts.language or facts.name)
-        for facts in subjects.facts
+        (
+            metadata.family or metadata.name,
+            metadata.genus or metadata.language or metadata.name,
+            metadata.language or metadata.name,
+        )
+        for metadata in subjects.metadata
     ]
     columns, groups = factorize(pl.Series([" > ".join(lineage[:n]) for lineage in lineages for n in (1, 2, 3)]))
     values = incidence(np.arange(len(columns)) // 3, columns).astype(np.float64)
-    return Vectors(tuple(facts.name for facts in subjects.facts), values, groups.__getitem__)
+    return Vectors(tuple(metadata.name for metadata in subjects.metadata), values, groups.__getitem__)
 
 
 METHODS = {
@@ -93,8 +97,8 @@ METHODS = {
     "head-dependent": Method(partial(_patterns, PatternCounter.sides)),
     "verb-object": Method(partial(_patterns, PatternCounter.object_sides)),
     "pos-trigrams": Method(_pos_trigrams, needs="tags", metric="klcpos3"),
-    "spelling": Method(_spelling, needs="tags", metric="root-cosine", covers=lambda facts: facts.has_text),
-    "lang2vec-syntax": Method(lambda s, _: uriel.syntax(s.facts), needs="language", covers=uriel.uriel_code),
-    "lang2vec-family": Method(lambda s, _: uriel.family(s.facts), needs="language", covers=uriel.uriel_code),
+    "spelling": Method(_spelling, needs="tags", metric="root-cosine", covers=lambda metadata: metadata.has_text),
+    "lang2vec-syntax": Method(lambda s, _: uriel.syntax(s.metadata), needs="language", covers=uriel.uriel_code),
+    "lang2vec-family": Method(lambda s, _: uriel.family(s.metadata), needs="language", covers=uriel.uriel_code),
     "genealogy": Method(_genealogy, needs="language"),
 }

@@ -10,7 +10,7 @@ from scipy import sparse
 from typocombine.arrays import Array
 from typocombine.errors import InputError
 from typocombine.typology.vectors import Vectors
-from typocombine.ud.catalogue import Facts
+from typocombine.ud.catalogue import Metadata
 
 # For a macrolanguage, the member that UD's treebanks or the written standard represent.
 _STANDARD_MEMBERS = {
@@ -35,38 +35,38 @@ def observed_share(code: str) -> float:
     return float((averages[rows[code]] >= 0).mean())
 
 
-def uriel_code(facts: Facts) -> str | None:
+def uriel_code(metadata: Metadata) -> str | None:
     """The language's code or, of a macrolanguage and its standard member, the better observed."""
     rows, _, _ = _table("feature_averages", "S_")
-    related = (facts.iso3, _STANDARD_MEMBERS.get(facts.iso3), _MACROLANGUAGES.get(facts.iso3))
+    related = (metadata.iso3, _STANDARD_MEMBERS.get(metadata.iso3), _MACROLANGUAGES.get(metadata.iso3))
     return max((code for code in related if code and code in rows), key=observed_share, default=None)
 
 
-def _vectors(subjects: Sequence[Facts], file: str, prefix: str, *, guessed: bool) -> Vectors:
+def _vectors(subjects: Sequence[Metadata], file: str, prefix: str, *, guessed: bool) -> Vectors:
     rows, features, values = _table(file, prefix)
     codes = []
-    for facts in subjects:
-        if not (code := uriel_code(facts)):
-            cause = "has no vector for its language" if facts.iso3 else "needs a language, and none is known for it"
-            raise InputError(f"{facts.name}: lang2vec {cause}; use a method that counts, such as marsagram-linear")
+    for metadata in subjects:
+        if not (code := uriel_code(metadata)):
+            cause = "has no vector for its language" if metadata.iso3 else "needs a language, and none is known for it"
+            raise InputError(f"{metadata.name}: lang2vec {cause}; use a method that counts, such as marsagram-linear")
         codes.append(code)
     return Vectors(
-        tuple(facts.name for facts in subjects),
+        tuple(metadata.name for metadata in subjects),
         sparse.csr_array(values[[rows[code] for code in codes]].astype(np.float64)),
         features.__getitem__,
         observed=np.array([observed_share(code) if guessed else 1.0 for code in codes]),
     )
 
 
-def syntax(subjects: Sequence[Facts]) -> Vectors:
+def syntax(subjects: Sequence[Metadata]) -> Vectors:
     return _vectors(subjects, "feature_predictions", "S_", guessed=True)
 
 
-def family(subjects: Sequence[Facts]) -> Vectors:
+def family(subjects: Sequence[Metadata]) -> Vectors:
     return _vectors(subjects, "family_features", "F_", guessed=False)
 
 
-def language_without_treebank(name: str) -> Facts | None:
+def language_without_treebank(name: str) -> Metadata | None:
     """Any ISO 639 language that URIEL covers, by its English name or its code."""
     from iso639 import Lang, is_language
 
@@ -74,6 +74,6 @@ def language_without_treebank(name: str) -> Facts | None:
         if is_language(spelling):
             language = Lang(spelling)
             english = language.name.partition(" (")[0]
-            facts = Facts(english, english, language.pt1, language.pt3)
-            return facts if uriel_code(facts) else None
+            metadata = Metadata(english, english, language.pt1, language.pt3)
+            return metadata if uriel_code(metadata) else None
     return None

@@ -14,7 +14,7 @@ _FORMER_NAMES = {"UD_Czech-PDTC": ("UD_Czech-PDT", "Czech-PDT", "cs_pdt")}
 
 
 @dataclass(frozen=True)
-class Facts:
+class Metadata:
     name: str
     language: str = ""
     lcode: str = ""
@@ -38,7 +38,7 @@ class Facts:
     def language_names(self) -> list[str]:
         return [name for name in (self.language, self.lcode, self.iso3) if name]
 
-    def same_language(self, other: "Facts") -> bool:
+    def same_language(self, other: "Metadata") -> bool:
         return bool(self.language) and self.language == other.language
 
 
@@ -53,9 +53,9 @@ def _table(name: str) -> Iterator[dict[str, str]]:
 
 
 @cache
-def catalogue() -> dict[str, Facts]:
+def catalogue() -> dict[str, Metadata]:
     return {
-        row["treebank"]: Facts(
+        row["treebank"]: Metadata(
             row["treebank"],
             **{key: row[key] for key in ("language", "lcode", "iso3", "family", "genus", "licence", "tag")},
             genres=tuple(row["genres"].split()),
@@ -76,21 +76,21 @@ def released_files() -> dict[str, dict[str, str]]:
 
 
 @cache
-def _by_name() -> dict[str, Facts]:
-    return {name_key(name): facts for facts in catalogue().values() for name in facts.treebank_names}
+def _by_name() -> dict[str, Metadata]:
+    return {name_key(name): metadata for metadata in catalogue().values() for name in metadata.treebank_names}
 
 
-def find_treebank(name: str) -> Facts | None:
+def find_treebank(name: str) -> Metadata | None:
     return _by_name().get(name_key(name))
 
 
-def facts_for(name: str, file_prefix: str = "") -> Facts:
-    """The catalogue's facts or, for a treebank that it does not know, those of the language in its name."""
+def metadata_for(name: str, file_prefix: str = "") -> Metadata:
+    """The catalogue's metadata or, for a treebank that it does not know, that of the language in its name."""
     if known := find_treebank(name) or find_treebank(file_prefix):
         return replace(known, name=name)
     language = name_key(name.removeprefix("UD_").partition("-")[0]) if name.startswith("UD_") else ""
     lcode = file_prefix.partition("_")[0]
     for kin in catalogue().values():
         if name_key(kin.language) == language or (not language and kin.lcode == lcode):
-            return Facts(name, kin.language, kin.lcode, kin.iso3, kin.family, kin.genus)
-    return Facts(name, language.title(), lcode if language else "")
+            return Metadata(name, kin.language, kin.lcode, kin.iso3, kin.family, kin.genus)
+    return Metadata(name, language.title(), lcode if language else "")

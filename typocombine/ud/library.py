@@ -12,7 +12,7 @@ from typocombine.errors import InputError, unknown_name
 from typocombine.storage import digest_files, digest_value
 from typocombine.ud import reader, sources
 from typocombine.ud.archives import is_unpacked, unpack
-from typocombine.ud.catalogue import RELEASE, catalogue, facts_for, name_key, released_files
+from typocombine.ud.catalogue import RELEASE, catalogue, metadata_for, name_key, released_files
 from typocombine.ud.lines import STANDARD_STREAM
 from typocombine.ud.sources import Source
 from typocombine.ud.tagsets import map_tags, read_tag_map
@@ -82,7 +82,7 @@ class Library:
     def _remote(self, name: str) -> Source:
         folder = self._downloads / self.release / name
         files = sources.by_split(folder / file for file in released_files().get(name, ["train.conllu"]))
-        return Source(facts_for(name), files, local=False)
+        return Source(metadata_for(name), files, local=False)
 
     def resolve(self, name: str | Path, prefer: Container[str] = ()) -> Source:
         """A treebank by its name, its path, or its language. Of a language's treebanks, the largest."""
@@ -90,8 +90,8 @@ class Library:
         looks_like_path = isinstance(name, Path) or os.sep in name or sources.is_conllu(path)
         if not looks_like_path:
             every = self.sources.values()
-            matches = [s for s in every if key in map(name_key, s.facts.treebank_names)]
-            if matches := matches or [s for s in every if key in map(name_key, s.facts.language_names)]:
+            matches = [s for s in every if key in map(name_key, s.metadata.treebank_names)]
+            if matches := matches or [s for s in every if key in map(name_key, s.metadata.language_names)]:
                 return max(matches, key=lambda s: (name_key(s.name) == key, s.name in prefer, s.size_rank))
         if path == STANDARD_STREAM or (str(name) and os.path.exists(path)):  # noqa: PTH110 (never raises)
             return sources.from_path(path)
@@ -99,10 +99,10 @@ class Library:
             raise InputError(f"cannot read {path}: no such file or folder")
         if self.root is None and self.release != RELEASE and re.fullmatch(r"UD_\w+-\w+", str(name)):
             return self._remote(str(name))
-        for facts in catalogue().values():
-            if key in map(name_key, facts.treebank_names + facts.language_names):
+        for metadata in catalogue().values():
+            if key in map(name_key, metadata.treebank_names + metadata.language_names):
                 raise InputError(f"{name} is in UD, but not among the treebanks in {self.root}")
-        valid = (known for s in self.sources.values() for known in (s.name[3:], s.name, s.facts.language) if known)
+        valid = (known for s in self.sources.values() for known in (s.name[3:], s.name, s.metadata.language) if known)
         raise unknown_name("language or treebank", str(name), valid)
 
     def at_hand(self, source: Source) -> bool:
@@ -121,11 +121,11 @@ class Library:
                 download.fetch_archive(source.name, f"r{self.release}", folder)
             if not (found := sources.by_split(filter(sources.is_conllu, folder.glob("*/*-ud-*")))):
                 raise InputError(f"{source.name} has no files in UD {self.release}")
-            return Source(source.facts, found)
+            return Source(source.metadata, found)
         for path in (path for split in splits for path in source.files.get(split, ())):
             sha1 = released_files()[source.name][path.name]
             if not path.is_file() or download.git_blob_sha1(path) != sha1:
-                download.fetch_file(source.name, source.facts.tag, path, sha1)
+                download.fetch_file(source.name, source.metadata.tag, path, sha1)
         return source
 
     def stream(self, path: Path, lines: Iterable[pl.Series] | None = None) -> Iterator[Treebank]:
@@ -139,7 +139,7 @@ class Library:
             yield from self.stream(path)
 
     def read(self, source: Source, split: str | None = None) -> Treebank:
-        return reader.gather(self.blocks(source, split))
+        return reader.collect(self.blocks(source, split))
 
     def fingerprint(self, source: Source) -> str | None:
         """A hash of all that decides what `blocks` yields. A pipe can be read only once, and has none."""

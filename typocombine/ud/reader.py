@@ -193,7 +193,7 @@ def stream(path: Path, lines: Iterable[pl.Series] | None = None, *, skip_invalid
     return _sound(scan(lines or read_lines(path), shown(path)), shown(path), skip_invalid)
 
 
-def gather(blocks: Iterable[Treebank]) -> Treebank:
+def collect(blocks: Iterable[Treebank]) -> Treebank:
     held, words = [], 0
     for block in blocks:
         held.append(block)
@@ -203,7 +203,7 @@ def gather(blocks: Iterable[Treebank]) -> Treebank:
     return concat(held)
 
 
-def gather_sample(blocks: Iterable[Treebank], words: int) -> Treebank:
+def collect_sample(blocks: Iterable[Treebank], words: int) -> Treebank:
     """A seeded sample of about `words` words, in memory that does not grow with the file."""
     rng, lots = np.random.default_rng(0), np.zeros(0)
     held: list[Treebank] = []
@@ -217,4 +217,4 @@ def gather_sample(blocks: Iterable[Treebank], words: int) -> Treebank:
 
 
 def from_text(text: str, name: str = "the sentences") -> Treebank:
-    return gather(_sound(scan([split_lines(text.encode())], name), name, skip_invalid=False))
+    return collect(_sound(scan([split_lines(text.encode())], name), name, skip_invalid=False))

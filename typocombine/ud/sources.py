@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from typocombine.errors import InputError
-from typocombine.ud.catalogue import SPLITS, UNKNOWN, Facts, facts_for, find_treebank
+from typocombine.ud.catalogue import SPLITS, UNKNOWN, Metadata, find_treebank, metadata_for
 from typocombine.ud.lines import STANDARD_STREAM, plain_name
 
 _SPLIT_FILE = re.compile(r"(?:(?P<prefix>.*?)(?P<ud>-ud)?[-_.])?(?P<split>train|dev|test)(?P<part>-[\w-]+)?", re.I)
@@ -18,7 +18,7 @@ _DEPTH = 3
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    facts: Facts
+    metadata: Metadata
     files: dict[str, tuple[Path, ...]]
     """The files of each split. A file of the user's own counts as `train`."""
     local: bool = True
@@ -26,7 +26,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        return self.facts.name
+        return self.metadata.name
 
     @property
     def main_split(self) -> str:
@@ -42,10 +42,10 @@ class Source:
     def size_rank(self) -> tuple[bool, bool, int]:
         """Orders a language's treebanks: one with text and a train file first, then the largest."""
         split = self.main_split
-        words = self.facts.words.get(split, 0)
+        words = self.metadata.words.get(split, 0)
         if self.local and not words:
             words = sum(path.stat().st_size for path in self.files[split]) // _BYTES_PER_WORD
-        return self.facts.has_text, split == "train", words
+        return self.metadata.has_text, split == "train", words
 
 
 def is_conllu(path: Path) -> bool:
@@ -70,15 +70,15 @@ def by_split(paths: Iterable[Path]) -> dict[str, tuple[Path, ...]]:
     return {split: tuple(sorted(found)) for split in SPLITS if (found := whole[split] or parts[split])}
 
 
-def _with_readme(facts: Facts, folder: Path) -> Facts:
+def _with_readme(metadata: Metadata, folder: Path) -> Metadata:
     """A treebank that the catalogue does not know states its own licence and genres."""
-    readme = next(folder.glob("README*"), None) if facts.licence == UNKNOWN else None
+    readme = next(folder.glob("README*"), None) if metadata.licence == UNKNOWN else None
     text = readme.read_text(encoding="utf-8", errors="replace") if readme and readme.is_file() else ""
     stated = dict(re.findall(r"^(License|Genre|Includes text): *(.*\S)", text, re.M))
     if not stated:
-        return facts
+        return metadata
     return replace(
-        facts,
+        metadata,
         licence=stated.get("License", UNKNOWN),
         genres=tuple(stated.get("Genre", "").split()),
         has_text=stated.get("Includes text") != "no",
@@ -108,7 +108,7 @@ def in_folder(folder: Path) -> list[Source]:
         if is_ud and len(groups) == 1:
             name = re.sub(r"-(r2\.\d+|master|dev)$", "", folder_name)  # as GitHub names its archives
         if paths:
-            sources.append(Source(_with_readme(facts_for(name, prefix), folder), by_split(paths)))
+            sources.append(Source(_with_readme(metadata_for(name, prefix), folder), by_split(paths)))
     return sources
 
 
@@ -123,7 +123,7 @@ def under(folder: Path, skip: tuple[Path, ...] = (), depth: int = _DEPTH) -> Ite
 def from_path(path: Path) -> Source:
     """A treebank's folder, or one file. A train file brings the dev and test files that lie beside it."""
     if path == STANDARD_STREAM:
-        return Source(Facts("stdin"), {"train": (path,)})
+        return Source(Metadata("stdin"), {"train": (path,)})
     if path.is_dir():
         found = in_folder(path)
         if len(found) != 1:
@@ -132,5 +132,5 @@ def from_path(path: Path) -> Source:
         return found[0]
     prefix, split, _ = _prefix_and_split(path)
     beside = by_split(_groups(path.parent)[prefix, True]) if split == "train" else {}
-    facts = replace(facts_for(prefix, prefix), name=plain_name(path).stem, words={})
-    return Source(facts, {**beside, "train": (path,)})
+    metadata = replace(metadata_for(prefix, prefix), name=plain_name(path).stem, words={})
+    return Source(metadata, {**beside, "train": (path,)})

@@ -19,7 +19,7 @@ from typocombine.errors import InputError, TypocombineError
 from typocombine.lifeline import child
 from typocombine.parsing.protocol import TAG_COLUMNS, Checkpoint, Lesson
 from typocombine.parsing.stanza.settings import Settings, settings_for
-from typocombine.ud.reader import gather, stream
+from typocombine.ud.reader import collect, stream
 from typocombine.ud.treebank import Treebank, concat, universal
 from typocombine.ud.writer import write
 
@@ -156,7 +156,7 @@ class StanzaParser:
             write(_with_flat_trees(_bare(treebank)), given)
             options = {"mode": "predict", "eval_file": given, "output_file": found, "no_gold_labels": True}
             _stanza(part, self.folder, options | ({"batch_size": 1000} if part == "parser" else {}))
-            return gather(stream(found)).words
+            return collect(stream(found)).words
 
     def _own(self, column: str, values: pl.Series) -> pl.Series:
         """`<PAD>`, or a label that only an auxiliary has, becomes the target's commonest."""

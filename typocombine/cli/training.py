@@ -1,0 +1,93 @@
+"""The commands that train."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import typocombine as tc
+from typocombine.cli.options import (
+    Among,
+    Json,
+    Keywords,
+    Licence,
+    Metric,
+    Overwrite,
+    Ranker,
+    Seed,
+    Target,
+    Top,
+    With,
+    Workers,
+    given,
+    output,
+)
+from typocombine.cli.terminal import note, say, show, show_json
+
+
+def train(
+    target: Target,
+    folder: Annotated[Path, output("The folder for the model.")],
+    training: Keywords,
+    auxiliaries: With = None,
+    seed: Seed = 1,
+    reads: Annotated[
+        str, Option(help="What the parser is given: words, tags (delexicalised) or words+tags.")
+    ] = "words",
+    self_training: Annotated[
+        Path | None, Option("--self-train", help="More text to parse and then learn from.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a model: a tokenizer, a tagger, a lemmatiser and a parser."""
+    tc.train(
+        target,
+        auxiliaries or (),
+        output=folder,
+        seed=seed,
+        reads=reads,
+        self_training=self_training,
+        overwrite=overwrite,
+        **training,
+    )
+    note(f"Saved the model in {folder}")
+
+
+def run(
+    target: Target,
+    training: Keywords,
+    auxiliaries: With = None,
+    among: Among = None,
+    top: Top = None,
+    method: Ranker = None,
+    metric: Metric = None,
+    licence: Licence = None,
+    seeds: Annotated[int, Option(min=1, max=100, help="Train each parser this many times.")] = 1,
+    workers: Workers = None,
+    folder: Annotated[
+        Path | None, output("The folder for the report and the model. Default: a new one in runs/.")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Choose auxiliaries, train with and without them, and report whether they helped."""
+    choice = given(among=among, top=top, method=method, metric=metric, licence=licence)
+    result = tc.run(
+        target,
+        auxiliaries or (),
+        seeds=seeds,
+        workers=workers,
+        output=folder,
+        overwrite=overwrite,
+        **choice,
+        **training,
+    )
+    if as_json:
+        show_json(result.content)
+        return
+    show(result.data)
+    say("\nOn test:\n")
+    show(result.scores.drop(r"^(baseline|combined)_(low|high)$"))
+    for paragraph in (result.verdict, *result.notes):
+        say(f"\n{paragraph}")
+    say(f"\nReport: {result.folder / 'report.html'}\nModel:  {result.folder / 'model'}")
