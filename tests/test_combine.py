@@ -104,11 +104,11 @@ def test_copies_are_known_by_their_text_and_not_by_chance_ids():
 
 def test_what_merge_refuses(cli):
     wordless = saved("wordless.conllu", sentence("_/NOUN/2/nsubj", "_/VERB/0/root"))
-    old = saved("old.conllu", sentence("see/VERB/0/root", "it/PRON/1/dobj"))
+    old = saved("old.conllu", sentence("see/VERB/0/root", "it/PRON/1/objet"))
     for auxiliary, message in (
         (wordless, "has no text"),
         ("en_gumreddit", "has no text"),
-        (old, "line 2: 'dobj' is not"),
+        (old, "line 2: 'objet' is not"),
         (sample("Irish"), "is the target"),
     ):
         assert message in cli("merge", sample("Irish"), auxiliary, "-o", "m.conllu", status=2).err

@@ -133,7 +133,6 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(data):
     [
         (GOOD.replace("2\tkelb", "7\tkelb"), "line 3: ID '7' where 2 was expected"),
         (GOOD.replace("\t3\tnsubj", "\tx\tnsubj"), "line 3: HEAD 'x' is not"),
-        (GOOD.replace("\t3\tnsubj", "\t_\tnsubj"), "line 3: this word has no head"),
         (GOOD.replace("\t3\tnsubj", "\t2\tnsubj"), "line 3: a cycle in sentence a"),
         (GOOD.replace("kelb\t_", "kelb\t"), "line 3: the LEMMA column is empty"),
         (GOOD.replace("nsubj", "nsubj "), "line 3: DEPREL 'nsubj ' holds a space"),

@@ -1,6 +1,6 @@
 """The errors that typocombine raises. Each message is complete enough to show to a user."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
 from typing import TypeVar
@@ -31,6 +31,10 @@ def unknown_name(kind: str, name: str, valid: Iterable[str]) -> UnknownNameError
     nearest = get_close_matches(name.casefold(), spellings, n=4, cutoff=0.3)
     hint = f"; nearest: {', '.join(spellings[key] for key in nearest)}" if nearest else ""
     return UnknownNameError(f"unknown {kind} {name!r}{hint}")
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
 
 
 def choose(kind: str, name: str, table: Mapping[str, T]) -> T:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed, require_apart
+from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
 from typocombine.api.view import warn_of_unequal_sizes
 from typocombine.combine import corpora, merging
 from typocombine.combine.mixing import STRATEGIES
 from typocombine.combine.ranking import DEFAULT_RANKER, Filters, Ranking, rank
 from typocombine.errors import InputError, UnknownNameError
-from typocombine.typology.names import expand
+from typocombine.storage import guarded
+from typocombine.typology.names import auxiliaries_for
 from typocombine.typology.profiler import in_atlas
 from typocombine.typology.uriel import language_without_treebank
 from typocombine.typology.vectors import Options
@@ -27,15 +28,7 @@ _RACED = 8
 
 
 def auxiliaries_of(library: Library, names: Names, target: Source) -> list[Source]:
-    """A group such as `romance` stands for those of its members that can serve."""
-    if not listed(names):
-        return []
-    sources, named = expand(library, listed(names), for_profiles=False)
-    return [
-        s
-        for s, by_name in zip(sources, named, strict=True)
-        if by_name or (s.metadata.has_text and s.identity != target.identity)
-    ]
+    return auxiliaries_for(library, listed(names), target)
 
 
 def _verified(
@@ -125,6 +118,7 @@ class Merged:
         return self.sources._repr_html_()
 
 
+@guarded
 def merge(
     target: Name,
     auxiliaries: Names,
@@ -137,8 +131,6 @@ def merge(
     library = library_of(treebanks)
     source = library.resolve(target)
     others = auxiliaries_of(library, auxiliaries, source)
-    if output:
-        require_apart(output, *(path for s in (source, *others) for paths in s.files.values() for path in paths))
     splits = load_splits(library, source, for_scoring=False)
     gathered = corpora.gather(library, source, splits, others, STRATEGIES["concatenate"])
     merged = merging.merge(gathered, keep_columns=keep_columns)

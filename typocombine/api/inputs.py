@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from typocombine.errors import InputError
+from typocombine.storage import protect
 from typocombine.ud.library import Library
 from typocombine.ud.reader import collect
 from typocombine.ud.tokenlists import to_treebank
@@ -21,7 +22,9 @@ Sentences: TypeAlias = "Name | Treebank | TokenList | Iterable[TokenList]"
 
 
 def library_of(treebanks: Treebanks) -> Library:
-    return treebanks if isinstance(treebanks, Library) else Library(treebanks)
+    library = treebanks if isinstance(treebanks, Library) else Library(treebanks)
+    protect(*filter(None, (library.root, library.tag_map_file)))
+    return library
 
 
 def listed(names: Names) -> list[Name]:

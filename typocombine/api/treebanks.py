@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from typocombine.api.inputs import Name, Names, Sentences, Treebanks, library_of, listed, treebank_of
+from typocombine.storage import guarded
 from typocombine.ud import writer
 from typocombine.ud.catalogue import SPLITS
 from typocombine.ud.health import Health, examine
@@ -17,6 +18,7 @@ def read(path: Name, *, skip_invalid: bool = False) -> Treebank:
     return treebank_of(path, Library(skip_invalid=skip_invalid))
 
 
+@guarded
 def write(sentences: Sentences, path: Name) -> None:
     writer.write(treebank_of(sentences), path)
 

@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from typocombine.storage import check_output, guarded
+
 Keywords = dict[str, Any]
 
 Target = Annotated[
@@ -75,8 +77,11 @@ def bundled(command: Callable[..., Any]) -> Callable[..., Any]:
         p for part in parts.values() for p in part.values()
     ]
 
+    @guarded
     @functools.wraps(command)
     def call(**values: Any) -> Any:
+        if values.get("path"):  # what commands call their --output
+            check_output(values["path"])
         made = {name: make(**{key: values.pop(key) for key in parts[name]}) for name, make in bundles.items()}
         return command(**values, **made)
 

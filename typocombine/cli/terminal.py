@@ -130,8 +130,16 @@ class _Bars:
 
 
 class _Notes(logging.Handler):
+    """Each note is given once, though a command may read a file twice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._given: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        note(f"note: {record.getMessage()}")
+        if (message := record.getMessage()) not in self._given:
+            self._given.add(message)
+            note(f"note: {message}")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Ranking the treebanks that could be added to a target."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,7 +20,7 @@ from typocombine.typology.profiler import STABLE_WORDS, profile_all, profile_tar
 from typocombine.typology.profiles import Profiles, stack
 from typocombine.typology.selection import thinned
 from typocombine.typology.vectors import Options, Vectors
-from typocombine.ud.catalogue import UNKNOWN, Metadata, name_key
+from typocombine.ud.catalogue import Metadata
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 from typocombine.ud.treebank import Treebank
@@ -42,11 +41,7 @@ class Filters:
     max_words: int | None = None
 
     def admit(self, metadata: Metadata, words: int) -> bool:
-        if self.licence == "commercial":
-            licensed = metadata.licence != UNKNOWN and not re.search(r"\bNC\b|C-UDA", metadata.licence)
-        else:
-            licensed = name_key(metadata.licence).startswith(name_key(self.licence or ""))
-        return licensed and self.min_words <= words <= (self.max_words or words)
+        return metadata.is_licensed(self.licence) and self.min_words <= words <= (self.max_words or words)
 
 
 @dataclass(frozen=True, eq=False)

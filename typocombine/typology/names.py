@@ -1,18 +1,22 @@
 """From the names of treebanks, languages, families, genera and sets to their treebanks."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from typocombine.arrays import Array
-from typocombine.errors import UnknownNameError, unknown_name
-from typocombine.typology.profiler import in_atlas
+from typocombine.errors import InputError, UnknownNameError, some_of, unknown_name
+from typocombine.storage import protect
+from typocombine.typology.profiler import STABLE_WORDS, in_atlas
 from typocombine.ud.catalogue import name_key
 from typocombine.ud.library import Library
-from typocombine.ud.sources import Source
+from typocombine.ud.reader import first_forms
+from typocombine.ud.sources import Source, require_licence
 
+log = logging.getLogger(__name__)
 _PUD = (
     "Arabic Chinese Czech English Finnish French German Hindi Icelandic Indonesian Italian Japanese Korean "
     "Polish Portuguese Russian Spanish Swedish Thai Turkish"
@@ -73,9 +77,61 @@ def expand(
             key = source.identity
             found[key] = (source, named or (key in found and found[key][1]))
     sources = [source for source, _ in found.values()]
-    taken = [source.name for source in sources]
-    for row, source in enumerate(sources):
-        if taken.count(source.name) > 1 and source is not library.sources.get(source.name):
-            path = source.files[source.main_split][0]
-            sources[row] = replace(source, metadata=replace(source.metadata, name=str(path)))
-    return sources, np.array([named for _, named in found.values()])
+    protect(*(path for source in sources for path in source.local_paths))
+    return with_distinct_names(sources), np.array([named for _, named in found.values()])
+
+
+def with_distinct_names(sources: Sequence[Source], beside: Sequence[Source] = ()) -> list[Source]:
+    """A treebank that shares its name with another, here or `beside`, is called by its path. Downloads keep theirs."""
+    identities = defaultdict(set)
+    for source in (*sources, *beside):
+        identities[source.name].add(source.identity)
+    settled = {source.identity: source for source in beside}
+    clashes = {name for name, found in identities.items() if len(found) > 1}
+    kept_beside = {source.name for source in beside}
+    return [
+        settled.get(s.identity)
+        or (s.named(str(s.path)) if s.name in clashes and (s.local or s.name in kept_beside) else s)
+        for s in sources
+    ]
+
+
+def _can_lend(source: Source) -> tuple[bool, bool]:
+    """Whether a treebank has text, and whether it has enough words to learn from."""
+    if not source.local:
+        return source.metadata.has_text, source.metadata.words.get(source.main_split, STABLE_WORDS) >= STABLE_WORDS
+    forms = first_forms(source.files[source.main_split], STABLE_WORDS)
+    return source.metadata.has_text and 2 * forms.count("_") <= len(forms), len(forms) >= STABLE_WORDS
+
+
+def _lending(group: Name, members: list[Source], target: Source, licence: str | None) -> list[Source]:
+    """A group that has only tiny treebanks keeps them."""
+    others = {member: _can_lend(member) for member in members if member.identity != target.identity}
+    allowed = [s for s, (has_text, _) in others.items() if has_text and s.metadata.is_licensed(licence)]
+    kept = [member for member in allowed if others[member][1]] or allowed
+    if left_out := [member.name for member in others if member not in kept]:
+        why = f"with {'another licence, ' if licence else ''}no text or under {STABLE_WORDS:,} words"
+        log.info("%s: left out %d %s: %s", group, len(left_out), why, some_of(left_out))
+    return kept
+
+
+def auxiliaries_for(
+    library: Library, names: Sequence[Name], target: Source, *, licence: str | None = None
+) -> list[Source]:
+    """Each treebank once, under a name that neither the target nor another of them has.
+
+    One that is named is kept, or refused for its licence. A group or a set lends only its members that can serve.
+    """
+    found: dict[object, Source] = {}
+    for name in names:
+        members, named = _expand(library, name, whole_languages=False, for_profiles=False)
+        if named and name_key(str(name)) not in NAMED_SETS:
+            require_licence(members, licence)
+        else:
+            members = _lending(name, members, target, licence)
+        for source in members:
+            found.setdefault(source.identity, source)
+    if names and not found:
+        raise InputError(f"{', '.join(map(str, names))} holds no treebank that can be added to {target.name}")
+    protect(*(path for source in found.values() for path in source.local_paths))
+    return with_distinct_names(list(found.values()), beside=[target])

@@ -1,6 +1,7 @@
 """What is known about UD's treebanks and languages, and the names that they go by."""
 
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -37,6 +38,12 @@ class Metadata:
     @property
     def language_names(self) -> list[str]:
         return [name for name in (self.language, self.lcode, self.iso3) if name]
+
+    def is_licensed(self, wanted: str | None) -> bool:
+        """`wanted` is `commercial`, or the start of a licence's name."""
+        if name_key(wanted or "") == "commercial":
+            return self.licence != UNKNOWN and not re.search(r"\bNC\b|C-UDA", self.licence)
+        return name_key(self.licence).startswith(name_key(wanted or ""))
 
     def same_language(self, other: "Metadata") -> bool:
         return bool(self.language) and self.language == other.language

@@ -9,8 +9,10 @@ import polars as pl
 
 from typocombine.arrays import Array
 from typocombine.ud import limits
+from typocombine.ud.finished import is_filled
 from typocombine.ud.treebank import Treebank
 
+_NAMED_WORDS = 8
 Fault = tuple[int, int, str]
 """A sentence's position, the line, and the cause."""
 
@@ -37,24 +39,30 @@ def describe_row(text: str, columns: tuple[str, ...]) -> str:
     return f"the line is neither a # comment nor {len(columns)} columns separated by tabs: {text[:40]!r}"
 
 
-def word_faults(treebank: Treebank, cells: pl.DataFrame, numbers: Array) -> Iterator[Fault]:
-    """Faults of single cells. `cells` are the words as the file spells them, and `numbers` their IDs."""
-    words, sentence_of, ids, heads = treebank.words, treebank.sentence_of, cells["id"], cells["head"]
+def _at_word(treebank: Treebank, row: int, cause: str) -> Fault:
+    return int(treebank.sentence_of[row]), treebank.words["line"][row], cause
 
-    def fault(row: int, cause: str) -> Fault:
-        return int(sentence_of[row]), words["line"][row], cause
 
+def numbering_faults(treebank: Treebank, ids: pl.Series, numbers: Array) -> Iterator[Fault]:
+    """`ids` are the words' IDs as the file spells them, and `numbers` as integers."""
     misnumbered = np.flatnonzero(numbers != treebank.ids)
     # One slip shifts every later ID of its sentence, so only the first is worth a message.
-    for row in misnumbered[np.unique(sentence_of[misnumbered], return_index=True)[1]].tolist():
-        yield fault(row, f"ID {ids[row][:20]!r} where {treebank.ids[row]} was expected")
-    headless = treebank.heads < 0
+    for row in misnumbered[np.unique(treebank.sentence_of[misnumbered], return_index=True)[1]].tolist():
+        yield _at_word(treebank, row, f"ID {ids[row][:20]!r} where {treebank.ids[row]} was expected")
+    for sentence in _where(treebank.lengths > limits.SENTENCE_WORDS):
+        cause = f"this sentence has {treebank.lengths[sentence]:,} words; the limit is {limits.SENTENCE_WORDS:,}"
+        yield _at_word(treebank, int(treebank.offsets[sentence]), cause)
+
+
+def cell_faults(treebank: Treebank, heads: pl.Series) -> Iterator[Fault]:
+    """Faults of single cells of annotation. `heads` are spelled as in the file."""
+    words, headless = treebank.words, treebank.heads < 0
     for row in _where(headless & (heads != "_").to_numpy()) if headless.any() else ():
-        yield fault(row, f"HEAD {heads[row][:20]!r} is not the number of a word")
+        yield _at_word(treebank, row, f"HEAD {heads[row][:20]!r} is not the number of a word")
     is_plain = {"upos": (treebank.tags >= 0).all(), "deprel": not re.search(r"\s", "".join(treebank.relations[1]))}
     for column in (column for column, plain in is_plain.items() if not plain):
         for row in _where(words[column].str.contains(r"\s")):
-            yield fault(row, f"{column.upper()} {words[column][row][:20]!r} holds a space")
+            yield _at_word(treebank, row, f"{column.upper()} {words[column][row][:20]!r} holds a space")
 
 
 def extra_faults(treebank: Treebank, lines: Array) -> Iterator[Fault]:
@@ -74,31 +82,33 @@ def extra_faults(treebank: Treebank, lines: Array) -> Iterator[Fault]:
         yield int(sentence[row]), lines[row], cause
 
 
+def _cycle_from(treebank: Treebank, row: int) -> str:
+    """`2 'a' -> 5 'b' -> 2 'a'`, each word followed by its head."""
+    rows = [row, int(treebank.head_rows[row])]
+    while rows[-1] != row and len(rows) <= _NAMED_WORDS:
+        rows.append(int(treebank.head_rows[rows[-1]]))
+    words = [f"{treebank.ids[at]} {treebank.words['form'][at][:20]!r}" for at in rows]
+    return " -> ".join(words + ["..."] * (rows[-1] != row))
+
+
 def tree_faults(treebank: Treebank) -> Iterator[Fault]:
-    """Faults in the shape of the trees. A sentence with no heads at all has no tree, and no fault."""
+    """Faults in the shape of the trees. Heads that are still missing are no fault."""
     heads, sentence_of, lengths = treebank.heads, treebank.sentence_of, treebank.lengths
     sentence_ids = cache(lambda: treebank.metadata("sent_id"))
 
     def fault(row: int, cause: str) -> Fault:
-        sentence = int(sentence_of[row])
-        name = sentence_ids()[sentence]
-        cause = cause.replace("this sentence", f"sentence {name}") if name else cause
-        return sentence, treebank.words["line"][row], cause
+        name = sentence_ids()[int(sentence_of[row])]
+        return _at_word(treebank, row, cause.replace("this sentence", f"sentence {name[:80]}", 1) if name else cause)
 
-    def count(mask: Array) -> Array:
-        return np.bincount(sentence_of[mask], minlength=len(treebank))
-
-    for sentence in _where(lengths > limits.SENTENCE_WORDS):
-        cause = f"this sentence has {lengths[sentence]:,} words; the limit is {limits.SENTENCE_WORDS:,}"
-        yield fault(int(treebank.offsets[sentence]), cause)
     outside = heads > lengths[sentence_of]
     for row in _where(outside):
         yield fault(row, f"head {heads[row]} in a sentence of {lengths[sentence_of[row]]} words")
-    for row in _where((heads < 0) & (count(heads >= 0) > 0)[sentence_of]):
-        yield fault(row, "this word has no head, though others in this sentence do")
     roots = np.flatnonzero(heads == 0)
-    for row in roots[1:][np.diff(sentence_of[roots]) == 0].tolist():
-        yield fault(row, "two roots in this sentence")
+    if (second_roots := roots[1:][np.diff(sentence_of[roots]) == 0]).size:
+        # While a sentence is being annotated, each of its fragments may hang from 0.
+        is_whole = is_filled(treebank, "head") & (is_filled(treebank, "deprel") | (not treebank.has("deprel")))
+        for row in second_roots[is_whole[sentence_of[second_roots]]].tolist():
+            yield fault(row, "two roots in this sentence")
 
     # Pointer doubling: after k rounds each word points 2^k steps up, at the sentinel unless it is on a cycle.
     above = np.append(np.where(outside, -1, treebank.head_rows), -1)
@@ -109,4 +119,4 @@ def tree_faults(treebank: Treebank) -> Iterator[Fault]:
         above = above[above]
     on_cycle = np.unique(above[above >= 0])
     for row in on_cycle[np.unique(sentence_of[on_cycle], return_index=True)[1]].tolist():
-        yield fault(row, "a cycle in this sentence")
+        yield fault(row, f"a cycle in this sentence: {_cycle_from(treebank, row)}")

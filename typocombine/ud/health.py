@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from typocombine.ud.lines import read_lines, shown
-from typocombine.ud.reader import scan
+from typocombine.ud.reader import normalised, scan
 from typocombine.ud.treebank import ANNOTATION, Problem, Treebank
 
 _MOST_PROBLEMS = 10_000
@@ -40,7 +40,7 @@ def examine(path: Path) -> Health:
     remarks: list[Problem] = []
     filled, ids = set(), []
     for block in scan(read_lines(path), name):
-        treebank = block.treebank
+        treebank = normalised(block.treebank)
         sentences, words = sentences + len(treebank), words + treebank.size
         problems += block.problems
         remarks += islice(_remarks(treebank), _MOST_PROBLEMS - len(remarks))

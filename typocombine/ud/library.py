@@ -9,16 +9,20 @@ from pathlib import Path
 import polars as pl
 
 from typocombine.errors import InputError, unknown_name
-from typocombine.storage import digest_files, digest_value
-from typocombine.ud import reader, sources
+from typocombine.storage import digest_files, digest_value, protect
+from typocombine.ud import limits, notes, reader, sources
 from typocombine.ud.archives import is_unpacked, unpack
 from typocombine.ud.catalogue import RELEASE, catalogue, metadata_for, name_key, released_files
-from typocombine.ud.lines import STANDARD_STREAM
+from typocombine.ud.finished import Needs, finished
+from typocombine.ud.lines import STANDARD_STREAM, shown
+from typocombine.ud.schemes import as_v2
 from typocombine.ud.sources import Source
 from typocombine.ud.tagsets import map_tags, read_tag_map
 from typocombine.ud.treebank import Treebank
 
 WORKSPACE_SETTING = "TYPOCOMBINE_WORKSPACE"
+_LOOK_AHEAD_WORDS = 1_000_000  # held back from a stream, in search of its first finished tree
+_READING_VERSION = 2  # raised when the same file comes to be read differently, to outdate cached profiles
 SAMPLE = Path(__file__).parent / "data" / "sample"
 
 
@@ -44,14 +48,14 @@ class Library:
         self.workspace = Path(workspace or os.environ.get(WORKSPACE_SETTING) or ".")
         self.release = release.lstrip("rv")
         self.skip_invalid = skip_invalid
-        self._tag_map_file = tag_map
+        self.tag_map_file = Path(tag_map) if tag_map else None
         self.tag_map = read_tag_map(Path(tag_map)) if tag_map else {}
         self._downloads = self.workspace / "treebanks" / "downloads"
         self._unpacked = self.workspace / "treebanks" / "unpacked"
 
     def rooted_at(self, treebanks: str | Path) -> "Library":
         """Reads as this one does, from another folder."""
-        return Library(treebanks, workspace=self.workspace, skip_invalid=self.skip_invalid, tag_map=self._tag_map_file)
+        return Library(treebanks, workspace=self.workspace, skip_invalid=self.skip_invalid, tag_map=self.tag_map_file)
 
     @classmethod
     def sample(cls) -> "Library":
@@ -86,6 +90,11 @@ class Library:
 
     def resolve(self, name: str | Path, prefer: Container[str] = ()) -> Source:
         """A treebank by its name, its path, or its language. Of a language's treebanks, the largest."""
+        source = self._find(name, prefer)
+        protect(*source.local_paths)
+        return source
+
+    def _find(self, name: str | Path, prefer: Container[str]) -> Source:
         path, key = Path(name).expanduser(), name_key(str(name))
         looks_like_path = isinstance(name, Path) or os.sep in name or sources.is_conllu(path)
         if not looks_like_path:
@@ -128,21 +137,40 @@ class Library:
                 download.fetch_file(source.name, source.metadata.tag, path, sha1)
         return source
 
-    def stream(self, path: Path, lines: Iterable[pl.Series] | None = None) -> Iterator[Treebank]:
-        blocks = reader.stream(path, lines, skip_invalid=self.skip_invalid)
+    def stream(
+        self, path: Path, lines: Iterable[pl.Series] | None = None, *, words_only: bool = False, verbatim: bool = False
+    ) -> Iterator[Treebank]:
+        """All of a file's sentences, finished or not, with their own labels but for the tag map."""
+        blocks = reader.stream(path, lines, skip_invalid=self.skip_invalid, words_only=words_only, verbatim=verbatim)
         return map_tags(blocks, self.tag_map) if self.tag_map else blocks
 
-    def blocks(self, source: Source, split: str | None = None) -> Iterator[Treebank]:
-        """One split, the main one unless another is named, a few megabytes at a time."""
-        source = self.fetch(source, split or source.main_split)
-        for path in source.files[split or source.main_split]:
-            yield from self.stream(path)
+    def in_v2(self, path: Path) -> Iterator[Treebank]:
+        """All of a file's sentences, with UD v2's labels in place of those of v1."""
+        renamed: dict[str, str] = {}
+        skipped = 0
+        for block in self.stream(path):
+            block, found = as_v2(block)
+            renamed |= found
+            if self.skip_invalid and (is_sound := ~block.any_word(block.has_foreign_tag)).any():
+                block, skipped = block.filter(is_sound), skipped + int((~is_sound).sum())
+            yield block
+        notes.renamed(shown(path), renamed, "since UD v2 renamed these labels of v1")
+        notes.skipped(shown(path), skipped)
 
-    def read(self, source: Source, split: str | None = None) -> Treebank:
-        return reader.collect(self.blocks(source, split))
+    def blocks(
+        self, source: Source, split: str | None = None, *, needs: Needs = "trees", look_ahead: int = _LOOK_AHEAD_WORDS
+    ) -> Iterator[Treebank]:
+        """The finished sentences of one split, the main one unless another is named, a few megabytes at a time."""
+        split = split or source.main_split
+        paths = self.fetch(source, split).files[split]
+        name = shown(paths[0]) if len(paths) == 1 else source.name
+        return finished((block for path in paths for block in self.in_v2(path)), name, needs, look_ahead)
+
+    def read(self, source: Source, split: str | None = None, *, needs: Needs = "trees") -> Treebank:
+        return reader.collect(self.blocks(source, split, needs=needs, look_ahead=limits.WORDS_IN_MEMORY))
 
     def fingerprint(self, source: Source) -> str | None:
-        """A hash of all that decides what `blocks` yields. A pipe can be read only once, and has none."""
+        """A hash of all that decides what `blocks` yields without a note. A pipe, read only once, has none."""
         if not self.at_hand(source):
             return None
-        return digest_value([digest_files(source.files[source.main_split]), self.skip_invalid, self.tag_map])
+        return digest_value([digest_files(source.files[source.main_split]), self.tag_map, _READING_VERSION])

@@ -13,10 +13,11 @@ from typing import BinaryIO
 import polars as pl
 
 from typocombine.errors import InputError
+from typocombine.storage import protect
+from typocombine.storage.guard import STANDARD_STREAM as STANDARD_STREAM
 from typocombine.ud import limits
 
 BLOCK_BYTES = 4 * 2**20
-STANDARD_STREAM = Path("-")
 
 
 def shown(path: Path) -> str:
@@ -44,12 +45,14 @@ def split_lines(block: bytes) -> pl.Series:
     return lines.str.strip_prefix("\ufeff") if lines.str.starts_with("\ufeff").any() else lines
 
 
-def read_lines(path: Path, block_bytes: int = BLOCK_BYTES, line_bytes: int = limits.LINE_BYTES) -> Iterator[pl.Series]:
+def _blocks(path: Path, block_bytes: int, line_bytes: int) -> Iterator[tuple[bytes, pl.Series]]:
+    """Whole lines of UTF-8, as they stand in the file and split."""
     name, lines_read, bytes_read = shown(path), 0, 0
 
     def refusal(lines_before: int, cause: str) -> InputError:
         return InputError(f"{name}, line {lines_read + lines_before + 1}: {cause}")
 
+    protect(path)
     try:
         with _open(path) as file:
             while block := file.read(block_bytes):
@@ -66,6 +69,16 @@ def read_lines(path: Path, block_bytes: int = BLOCK_BYTES, line_bytes: int = lim
                 if len(long := (lines.str.len_bytes() > line_bytes).arg_true()):
                     raise refusal(long[0], f"the line is longer than the limit of {line_bytes:,} bytes")
                 lines_read += len(lines)
-                yield lines
+                yield block, lines
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def read_lines(path: Path, block_bytes: int = BLOCK_BYTES, line_bytes: int = limits.LINE_BYTES) -> Iterator[pl.Series]:
+    return (lines for _, lines in _blocks(path, block_bytes, line_bytes))
+
+
+def read_text_blocks(path: Path, line_bytes: int = limits.RAW_LINE_BYTES) -> Iterator[str]:
+    """The file's text in blocks of whole lines, with nothing changed but for its byte order mark."""
+    for number, (block, _) in enumerate(_blocks(path, BLOCK_BYTES, line_bytes)):
+        yield block.decode("utf-8" if number else "utf-8-sig")

@@ -1,8 +1,7 @@
 """The one CoNLL-U reader: lossless, columnar, and checking each tree as it goes."""
 
-import logging
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,12 +10,13 @@ import polars as pl
 
 from typocombine.arrays import Array, grouped, offsets, strings
 from typocombine.errors import InputError
-from typocombine.ud import limits
-from typocombine.ud.checks import describe_row, extra_faults, tree_faults, word_faults
+from typocombine.ud import limits, notes
+from typocombine.ud.checks import Fault, cell_faults, describe_row, extra_faults, numbering_faults, tree_faults
+from typocombine.ud.inventory import RELATIONS
 from typocombine.ud.lines import read_lines, shown, split_lines
-from typocombine.ud.treebank import COLUMNS, Problem, Treebank, concat
+from typocombine.ud.schemes import V1_RELATIONS, base_of
+from typocombine.ud.treebank import COLUMNS, Problem, Treebank, blank, concat
 
-log = logging.getLogger(__name__)
 _COLUMNS_HEADER = "# global.columns"
 _SPREADSHEET_PADDING = "\t" * 9
 
@@ -28,6 +28,8 @@ class Block:
     treebank: Treebank
     problems: list[Problem]
     dropped: int
+    broken_trees: Sequence[Problem] = ()
+    """Where only the words are needed: one fault of each sentence that was kept without its tree."""
 
 
 def _declared_columns(first_line: str, name: str) -> tuple[str, ...]:
@@ -73,7 +75,9 @@ def _words(cells: pl.DataFrame, lines: Array) -> pl.DataFrame:
     return pl.DataFrame([*typed, pl.Series("line", lines)][1:])
 
 
-def _parse(lines: pl.Series, first_line: int, name: str, columns: tuple[str, ...], final: bool) -> tuple[Block, int]:
+def _parse(
+    lines: pl.Series, first_line: int, name: str, columns: tuple[str, ...], *, final: bool, words_only: bool
+) -> tuple[Block, int]:
     """Parse the whole sentences among `lines`, and say how many lines they took."""
     is_comment = lines.str.starts_with("#").to_numpy()
     stripped = lines.str.strip_chars_end(" \t\r")
@@ -109,29 +113,52 @@ def _parse(lines: pl.Series, first_line: int, name: str, columns: tuple[str, ...
         (sentence[row], line[row], describe_row(rows[row], columns)) for row in np.flatnonzero(malformed).tolist()
     ]
     faults += [(empty, line[firsts[empty]], "a sentence has no words") for empty in np.flatnonzero(lengths == 0)]
-    # A fault of an earlier kind explains the later ones in its sentence, so those are not listed.
-    for later in (
-        word_faults(treebank, word_cells, numbers[~is_extra]),
-        extra_faults(treebank, line[is_extra]),
-        tree_faults(treebank),
-    ):
-        explained = {fault[0] for fault in faults}
-        faults += [fault for fault in later if fault[0] not in explained]
+    layout = [numbering_faults(treebank, word_cells["id"], numbers[~is_extra]), extra_faults(treebank, line[is_extra])]
+    faults += _first_kinds(layout, faults)
+    in_trees = _first_kinds([cell_faults(treebank, word_cells["head"]), tree_faults(treebank)], faults)
+    if words_only and in_trees:
+        treebank = _without_trees(treebank, [fault[0] for fault in in_trees])
+    faults, tolerated = (faults, {fault[0]: fault for fault in in_trees}) if words_only else (faults + in_trees, {})
     sound = np.ones(len(treebank), dtype=bool)
     sound[[fault[0] for fault in faults]] = False
-    problems = sorted(Problem(name, int(number), cause) for _, number, cause in faults)
-    return Block(_normalised(treebank.filter(sound)), problems, int((~sound).sum())), used
+    problems, broken_trees = (
+        sorted(Problem(name, int(number), cause) for _, number, cause in found)
+        for found in (faults, tolerated.values())
+    )
+    return Block(treebank.filter(sound), problems, int((~sound).sum()), broken_trees), used
 
 
-def _normalised(treebank: Treebank) -> Treebank:
-    """As UD requires: relations in lower case, and text in NFC, so that a letter is one however it was typed."""
-    if any(relation != relation.lower() for relation in treebank.relations[1]):
-        treebank = treebank.with_columns(pl.col("deprel").str.to_lowercase())
+def _first_kinds(kinds: Iterable[Iterable[Fault]], known: list[Fault]) -> list[Fault]:
+    """A fault of an earlier kind explains the later ones in its sentence, so those are not listed."""
+    found: list[Fault] = []
+    for kind in kinds:
+        explained = {fault[0] for fault in (*known, *found)}
+        found += [fault for fault in kind if fault[0] not in explained]
+    return found
+
+
+def _without_trees(treebank: Treebank, sentences: list[int]) -> Treebank:
+    chosen = pl.Series(np.isin(treebank.sentence_of, sentences))
+    upos = pl.when(pl.col("upos").str.contains(r"\s")).then(blank("upos")).otherwise("upos")
+    return treebank.with_columns(upos, *(pl.when(chosen).then(blank(c)).otherwise(c) for c in ("head", "deprel")))
+
+
+def normalised(treebank: Treebank) -> Treebank:
+    """As UD requires: its relations in lower case, and text in NFC, so that a letter is one however it was typed."""
+    if lowered := miscased_relations(treebank):
+        treebank = treebank.with_columns(pl.col("deprel").replace(lowered))
     if unicodedata.is_normalized("NFC", treebank.words["form"].str.join("\t").item()):
         return treebank
     nfc = pl.col(pl.String).str.normalize("NFC")
     comments = treebank.sentences["comments"].list.eval(pl.element().str.normalize("NFC"))
     return replace(treebank, extras=treebank.extras.with_columns(nfc)).with_columns(nfc).with_comments(comments)
+
+
+def miscased_relations(treebank: Treebank) -> dict[str, str]:
+    """UD's relations that are written with capitals, such as `ROOT`. Other schemes' capitals are meant."""
+    capitalised = [label for label in treebank.relations[1] if label != label.lower() and "@" not in label]
+    known = {label: label.lower() for label in capitalised if base_of(label.lower()) in (*RELATIONS, *V1_RELATIONS)}
+    return known if 2 * len(known) >= len(capitalised) else {}
 
 
 def _comments(lines: pl.Series, is_comment: Array, first_rows: Array) -> pl.Series:
@@ -145,7 +172,7 @@ def _comments(lines: pl.Series, is_comment: Array, first_rows: Array) -> pl.Seri
     return grouped(text, np.bincount(owner, minlength=len(first_rows)))
 
 
-def scan(blocks_of_lines: Iterable[pl.Series], name: str) -> Iterator[Block]:
+def scan(blocks_of_lines: Iterable[pl.Series], name: str, *, words_only: bool = False) -> Iterator[Block]:
     """Every block of a file with its problems, raising none of them."""
     blocks = iter(blocks_of_lines)
     lines, first_line, sentences = next(blocks, pl.Series(dtype=pl.String)), 1, 0
@@ -156,7 +183,7 @@ def scan(blocks_of_lines: Iterable[pl.Series], name: str) -> Iterator[Block]:
         lines, first_line = lines[1:], 2
     while True:
         following = next(blocks, None)
-        block, used = _parse(lines, first_line, name, columns, final=following is None)
+        block, used = _parse(lines, first_line, name, columns, final=following is None, words_only=words_only)
         sentences += len(block.treebank) + block.dropped
         if used:
             yield block
@@ -174,23 +201,45 @@ def scan(blocks_of_lines: Iterable[pl.Series], name: str) -> Iterator[Block]:
         raise InputError(f"{name}: the file has no sentences{hint}")
 
 
-def _sound(blocks: Iterable[Block], name: str, skip_invalid: bool) -> Iterator[Treebank]:
-    dropped = kept = 0
-    for block in blocks:
+def stream(
+    path: Path,
+    lines: Iterable[pl.Series] | None = None,
+    *,
+    skip_invalid: bool = False,
+    words_only: bool = False,
+    verbatim: bool = False,
+) -> Iterator[Treebank]:
+    """A file's sentences, a few megabytes at a time. `lines` are its lines, if it is open already.
+
+    With `words_only`, a broken tree is blanked and not refused. With `verbatim`, nothing is `normalised`.
+    """
+    name, dropped, kept = shown(path), 0, 0
+    broken, first_broken = 0, None
+    lowered: dict[str, str] = {}
+    for block in scan(lines or read_lines(path), name, words_only=words_only):
         if block.problems and not skip_invalid:
             raise InputError(str(block.problems[0]))
         dropped, kept = dropped + block.dropped, kept + len(block.treebank)
+        broken, first_broken = broken + len(block.broken_trees), first_broken or next(iter(block.broken_trees), None)
         if len(block.treebank):
-            yield block.treebank
+            lowered |= {} if verbatim else miscased_relations(block.treebank)
+            yield block.treebank if verbatim else normalised(block.treebank)
     if not kept:
         raise InputError(f"{name}: all {dropped:,} sentences are invalid; `treebanks check` lists why")
-    if dropped:
-        log.warning("%s: skipped %d invalid sentence%s", name, dropped, "s" * (dropped > 1))
+    notes.skipped(name, dropped)
+    notes.renamed(name, lowered, "since UD writes its relations in lower case")
+    if broken:
+        notes.give(f"{first_broken}; broken trees that were ignored: {broken:,}")
 
 
-def stream(path: Path, lines: Iterable[pl.Series] | None = None, *, skip_invalid: bool = False) -> Iterator[Treebank]:
-    """A file's sentences, a few megabytes at a time. `lines` are its lines, if it is open already."""
-    return _sound(scan(lines or read_lines(path), shown(path)), shown(path), skip_invalid)
+def first_forms(paths: Iterable[Path], count: int) -> list[str]:
+    """The first words of some files, with nothing checked: a glance that costs the same at any size."""
+    forms: list[str] = []
+    for lines in (lines for path in paths for lines in read_lines(path, block_bytes=100 * count)):
+        forms += lines.str.extract(r"^[0-9]+\t([^\t]*)").drop_nulls().to_list()
+        if len(forms) >= count:
+            break
+    return forms[:count]
 
 
 def collect(blocks: Iterable[Treebank]) -> Treebank:
@@ -216,5 +265,5 @@ def collect_sample(blocks: Iterable[Treebank], words: int) -> Treebank:
     return held[0]
 
 
-def from_text(text: str, name: str = "the sentences") -> Treebank:
-    return collect(_sound(scan([split_lines(text.encode())], name), name, skip_invalid=False))
+def from_text(text: str, name: str = "the sentences", *, words_only: bool = False) -> Treebank:
+    return collect(stream(Path(name), [split_lines(text.encode())], words_only=words_only))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from typocombine.errors import InputError
+from typocombine.errors import InputError, some_of
 from typocombine.ud.catalogue import SPLITS, UNKNOWN, Metadata, find_treebank, metadata_for
 from typocombine.ud.lines import STANDARD_STREAM, plain_name
 
@@ -33,6 +33,19 @@ class Source:
         """What a treebank is profiled from and lends to others: never test, unless there is nothing else."""
         return next(split for split in SPLITS if split in self.files)
 
+    @property
+    def path(self) -> Path:
+        """The first file of the main split."""
+        return self.files[self.main_split][0]
+
+    def named(self, name: str) -> "Source":
+        return replace(self, metadata=replace(self.metadata, name=name))
+
+    @property
+    def local_paths(self) -> list[Path]:
+        """The files of every split, unless they are downloads, which can be had again."""
+        return [path for paths in self.files.values() for path in paths] if self.local else []
+
     @cached_property
     def identity(self) -> tuple[Path, ...]:
         """The same for two sources that read the same files, by whatever name."""
@@ -46,6 +59,12 @@ class Source:
         if self.local and not words:
             words = sum(path.stat().st_size for path in self.files[split]) // _BYTES_PER_WORD
         return self.metadata.has_text, split == "train", words
+
+
+def require_licence(sources: Iterable[Source], wanted: str | None) -> None:
+    """Treebanks that were asked for by name are refused, where a ranking would pass them over."""
+    if refused := [f"{s.name} ({s.metadata.licence})" for s in sources if not s.metadata.is_licensed(wanted)]:
+        raise InputError(f"--licence {wanted} rules out {some_of(refused)}")
 
 
 def is_conllu(path: Path) -> bool:

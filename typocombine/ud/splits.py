@@ -1,15 +1,18 @@
 """A target's train, dev and test data. Those that it lacks are held out by a fixed seed."""
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
 
 from typocombine.errors import InputError
 from typocombine.ud.catalogue import SPLITS
+from typocombine.ud.finished import Needs
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 from typocombine.ud.treebank import Treebank, concat
 
+log = logging.getLogger(__name__)
 _SEED = 2016
 _HELD_OUT_SHARE = 0.1
 
@@ -40,15 +43,27 @@ def training_part(main: Treebank, split: str) -> Treebank:
     return hold_out(main, SPLITS.index(split))[0]
 
 
-def load_splits(library: Library, source: Source, *, for_scoring: bool) -> Splits:
-    """Without `for_scoring`, a train file stays whole, and a dev or test part that it lacks is empty."""
+def load_splits(library: Library, source: Source, *, for_scoring: bool, needs: Needs = "trees") -> Splits:
+    """The finished sentences of each split. A dev or test file that has none yet counts as missing.
+
+    Without `for_scoring`, a train file stays whole, and a dev or test part that it lacks is empty.
+    """
     source = library.fetch(source, *SPLITS)
-    found = {split: library.read(source, split) for split in source.files}
+    found = {split: library.read(source, split, needs=needs) for split in source.files}
     main = found.pop(source.main_split)
+    wanted = ["upos", "head"] if needs == "trees" else ["upos"]
+    for split, part in list(found.items()):
+        if for_scoring and any(main.has(column) and not part.has(column) for column in wanted):
+            log.warning("%s: none of its %s sentences is finished, so it is left out", part.name, f"{len(part):,}")
+            del found[split]
     missing = [split for split in ("dev", "test") if split not in found]
     if source.main_split == "train" and not for_scoring:
         return Splits(main, **found, **dict.fromkeys(missing, main.take([])))
     train, *held = hold_out(main, len(missing))
+    if held and not for_scoring:
+        counts = " and ".join(f"{len(part):,} as {split} data" for split, part in zip(missing, held, strict=True))
+        message = f"{source.name} has no train file: using {len(train):,} of its {len(main):,} sentences"
+        log.warning("%s, and holding out %s", message, counts)
     return Splits(train, **found, **dict(zip(missing, held, strict=True)))
 
 

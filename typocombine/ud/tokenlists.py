@@ -41,7 +41,7 @@ def to_tokenlists(treebank: Treebank) -> "list[TokenList]":
     return [sentence(text.split("\n")) for text in to_text(treebank).split("\n\n")[:-1]]
 
 
-def to_treebank(sentences: "Treebank | TokenList | Iterable[TokenList]") -> Treebank:
+def to_treebank(sentences: "Treebank | TokenList | Iterable[TokenList]", *, words_only: bool = False) -> Treebank:
     """A token needs only its `form`; a missing `id` is its position."""
     if isinstance(sentences, Treebank):
         return sentences
@@ -54,4 +54,4 @@ def to_treebank(sentences: "Treebank | TokenList | Iterable[TokenList]") -> Tree
         return TokenList([Token({column: token[column] for column in COLUMNS}) for token in filled], sentence.metadata)
 
     many = [sentences] if isinstance(sentences, TokenList) else sentences
-    return from_text("".join(completed(sentence).serialize() for sentence in many))
+    return from_text("".join(completed(sentence).serialize() for sentence in many), words_only=words_only)

@@ -127,6 +127,10 @@ class Treebank:
         """One value per word -> one list per sentence."""
         return grouped(values, self.lengths)
 
+    def any_word(self, mask: Array) -> Array:
+        """One flag per word -> whether each sentence has a flagged word."""
+        return np.bincount(self.sentence_of[mask], minlength=len(self)) > 0
+
     def place(self, row: int) -> str:
         """`file, line N` of a word."""
         return f"{self.sentences['file'][int(self.sentence_of[row])]}, line {self.words['line'][row]}"
@@ -165,15 +169,20 @@ class Treebank:
 
     def _problems(self, wrong: Array, cause: str) -> Iterator[Problem]:
         """`cause` may name a word's columns in braces."""
-        for row in np.flatnonzero(wrong).tolist():
+        for row in map(int, np.flatnonzero(wrong)):
             word = self.words.row(row, named=True)
             yield Problem(self.sentences["file"][int(self.sentence_of[row])], word["line"], cause.format(**word))
 
+    @cached_property
+    def has_foreign_tag(self) -> Array:
+        """Whether each word's UPOS is filled, but not with a universal tag."""
+        return np.asarray((self.tags < 0) & (self.words["upos"] != "_").to_numpy())
+
     def tag_problems(self) -> Iterator[Problem]:
-        return self._problems(self.tags < 0, "{upos!r} is not a UPOS tag; --tag-map converts other tagsets")
+        return self._problems(self.has_foreign_tag, "{upos!r} is not a UPOS tag; --tag-map converts other tagsets")
 
     def missing_trees(self) -> Iterator[Problem]:
-        return self._problems((self.heads < 0) & (self.ids == 1), "this sentence has no tree, though others do")
+        return self._problems(self.heads < 0, "this word has no head, so its sentence has no whole tree")
 
     def relation_problems(self) -> Iterator[Problem]:
         relation = codes(self.words.select(universal(pl.col("deprel"))).to_series(), list(RELATIONS))
@@ -191,7 +200,8 @@ class Treebank:
     def require_tags(self) -> "Treebank":
         if (self.tags < 0).all() and not self.has("upos"):
             raise InputError(f"{self.name}: the file has no UPOS tags; --tag-map derives them from XPOS")
-        return self._require_none(self.tag_problems())
+        self._require_none(self.tag_problems())
+        return self._require_none(self._problems(self.tags < 0, "this word has no UPOS tag"))
 
     def require_trees(self, advice: str = "") -> "Treebank":
         if (self.heads < 0).all():

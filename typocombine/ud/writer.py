@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from typocombine.storage import atomic_file
+from typocombine.storage import open_output
 from typocombine.ud.lines import STANDARD_STREAM
 from typocombine.ud.treebank import COLUMNS, Treebank
 
@@ -33,5 +33,5 @@ def write(treebank: Treebank | Iterable[Treebank], path: str | Path) -> None:
     if Path(path) == STANDARD_STREAM:
         sys.stdout.buffer.writelines(blocks)
         return
-    with atomic_file(Path(path)) as scratch, scratch.open("wb") as file:
+    with open_output(Path(path)) as file:
         file.writelines(blocks)

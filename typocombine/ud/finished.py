@@ -1,0 +1,55 @@
+"""Files in progress: which sentences are annotated far enough for a command, and a count of the others."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+
+from typocombine.arrays import Array
+from typocombine.ud import notes
+from typocombine.ud.treebank import Treebank
+
+Needs = Literal["trees", "tags"]
+"""The most that a command can use. A file in which no sentence has got so far gives what it has."""
+
+_TAGGED_TREES = ("upos", "head", "deprel")
+_STAGES: dict[Needs, tuple[tuple[str, ...], ...]] = {
+    "trees": (_TAGGED_TREES, ("upos", "head"), ("upos",), ("xpos",), ()),
+    "tags": (("upos",), ("xpos",), ()),
+}
+"""The columns that must be filled, from the most wanted to the least."""
+
+
+def is_filled(treebank: Treebank, *columns: str) -> Array:
+    """Whether each sentence has these columns filled for all of its words."""
+    blank = np.zeros(treebank.size, dtype=bool)
+    for column in columns:
+        blank |= treebank.heads < 0 if column == "head" else (treebank.words[column] == "_").to_numpy()
+    return ~treebank.any_word(blank)
+
+
+def is_finished(treebank: Treebank) -> Array:
+    """Whether each sentence has all of its UPOS tags, heads and relations."""
+    return is_filled(treebank, *_TAGGED_TREES)
+
+
+def finished(blocks: Iterable[Treebank], name: str, needs: Needs, look_ahead: int) -> Iterator[Treebank]:
+    """The sentences at the furthest stage that any has reached within the first `look_ahead` words."""
+    blocks, stages = iter(blocks), _STAGES[needs]
+    held: list[Treebank] = []
+    best = len(stages) - 1
+    for block in blocks:
+        held.append(block)
+        best = next((stage for stage in range(best) if is_filled(block, *stages[stage]).any()), best)
+        if not best or sum(one.size for one in held) > look_ahead:
+            break
+    columns, kept, unfinished = stages[best], 0, 0
+    for block in chain((held.pop(0) for _ in range(len(held))), blocks):
+        usable = block.filter(is_filled(block, *columns))
+        kept, unfinished = kept + len(usable), unfinished + len(block) - len(usable)
+        if len(usable):
+            # A few arcs do not make a tagged corpus a treebank.
+            is_tagged_only = needs == "trees" and columns == ("upos",) and usable.has("head")
+            yield usable.without("head", "deprel") if is_tagged_only else usable
+    notes.unfinished(name, kept, unfinished, "trees" if "head" in columns else "tags")
