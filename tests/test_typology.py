@@ -106,7 +106,7 @@ def test_patterns_equal_brute_force_on_a_real_treebank(real, method):
     ],
 )
 def test_check_values(request, from_atlas, method, patterns, total, cosine, euclidean):
-    how = {"method": method, "treebanks": None if from_atlas else request.getfixturevalue("ud")}
+    how = {"method": method, "splits": "main", "treebanks": None if from_atlas else request.getfixturevalue("ud")}
     table = tc.features("maltese", **how)
     assert (table.height, table["count"].sum()) == (patterns, total)
     for metric, expected in (("cosine", cosine), ("euclidean", euclidean)):
@@ -126,17 +126,18 @@ def dense(sources, **how):
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 @pytest.mark.parametrize("linkage", ["ward", "average", "complete"])
 def test_distances_and_trees_equal_scipys(metric, linkage):
-    vectors = dense("celtic,baltic")
-    assert np.allclose(square(tc.distances("celtic,baltic", metric=metric)), squareform(pdist(vectors, metric)))
+    vectors, how = dense("celtic,baltic"), {"method": "marsagram-linear", "metric": metric}
+    assert np.allclose(square(tc.distances("celtic,baltic", **how)), squareform(pdist(vectors, metric)))
     if (metric, linkage) == ("cosine", "ward"):
         expected = hierarchy.linkage(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), "ward")
     else:
         expected = hierarchy.linkage(vectors, linkage, metric)
-    assert np.allclose(tc.cluster("celtic,baltic", metric=metric, linkage=linkage).merges, expected)
+    assert np.allclose(tc.cluster("celtic,baltic", linkage=linkage, replicates=0, **how).merges, expected)
 
 
 def test_klcpos3_by_its_definition():
-    target, source = (dict(tc.features(n, method="pos-trigrams")["pattern", "count"].rows()) for n in ("mt", "es_pud"))
+    tables = (tc.features(name, method="pos-trigrams", splits="main") for name in ("mt", "es_pud"))
+    target, source = (dict(table["pattern", "count"].rows()) for table in tables)
     shares = {trigram: n / sum(target.values()) for trigram, n in target.items()}
     expected = sum(p * math.log(p / (source.get(trigram, 1) / sum(source.values()))) for trigram, p in shares.items())
     assert tc.recommend("mt", among="es_pud", method="pos-trigrams")["distance"][0] == pytest.approx(expected)
@@ -149,7 +150,7 @@ def test_undefined_distances_are_refused_by_name(cli):
         "Ward linkage needs Euclidean"
         in cli("dendrogram", "celtic", "--method", "pos-trigrams", "--linkage", "ward", status=2).err
     )
-    assert np.isfinite(tc.cluster(method="verb-object", include_small=True).merges).all()
+    assert np.isfinite(tc.cluster(method="verb-object", include_small=True, replicates=0).merges).all()
 
 
 def test_minimum_count_and_equal_samples(cli):
@@ -157,7 +158,7 @@ def test_minimum_count_and_equal_samples(cli):
     sampled = tc.features("irish", sentences=7, method="pos-trigrams", treebanks=SAMPLE)
     assert sampled.filter(pl.col("pattern").str.starts_with("#"))["count"].sum() == 7
     thinned, whole = (tc.features("mt", sentences=n)["count"].sum() for n in (500, None))
-    assert thinned / whole == pytest.approx(500 / 1123, rel=0.05)
+    assert thinned / whole == pytest.approx(500 / 2074, rel=0.05)
     unequal = ["distances", "mt", "en_ewt", "lt_hse", "--method", "marsagram-all"]
     assert "depends on sample size" in cli(*unequal).err
     assert "depends on sample size" not in cli(*unequal, "--sentences", 100).err
@@ -180,9 +181,9 @@ def test_selections():
     assert dict(tc.features("lithuanian", by_language=True)["pattern", "count"].rows()) == dict(parts.rows())
 
 
-def test_the_atlas_is_small_and_keeps_off_test_files():
+def test_the_atlas_is_small_and_ranking_keeps_off_test_files():
     origins, library = current_atlas().origins, tc.Library()
-    assert len(origins) == 311 and sum(path.stat().st_size for path in SHIPPED.iterdir()) < 10_000_000
+    assert len(origins) == 311 and sum(path.stat().st_size for path in SHIPPED.iterdir()) < 15_000_000
     assert all(set(library.sources[name].files) == {"test"} for name, row in origins.items() if row["split"] == "test")
 
 
@@ -212,7 +213,6 @@ def test_support_comes_from_the_text_and_biopython_reads_the_tree(cli):
         f"{name} †" for name in ("English", "Irish", "Italian", "Maltese", "Turkish")
     }
     assert all(0 < clade.confidence <= 100 for clade in tree.get_nonterminals())
-    assert tc.cluster("celtic").support is None
 
 
 def test_support_tells_a_real_cluster_from_a_chance_one(real):
@@ -244,7 +244,7 @@ def test_figure_formats(cli, suffix, magic):
 
 
 def test_agreement_of_two_trees():
-    assert tc.tanglegram("celtic,baltic", against="marsagram-linear").agreement == pytest.approx(1)
+    assert tc.tanglegram("celtic,baltic", against="weighted-head-dependent").agreement == pytest.approx(1)
     assert 0 < tc.tanglegram("reference").agreement < 0.9
 
 

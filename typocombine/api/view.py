@@ -1,60 +1,68 @@
-"""From names and keyword arguments to the treebanks that a typology verb looks at."""
+"""A selection of treebanks as one method and one metric see it."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from typocombine import progress
-from typocombine.api.inputs import Names, Treebanks, library_of, listed
+from typocombine.api.inputs import Names
+from typocombine.api.selecting import TOO_SMALL, SelectionOptions, select, to_leave_out
 from typocombine.arrays import Array
-from typocombine.errors import InputError, choose
-from typocombine.typology.methods import DEFAULT_METHOD, METHODS
-from typocombine.typology.metrics import METRICS, is_defined
-from typocombine.typology.names import expand
+from typocombine.errors import choose, some_of
+from typocombine.typology.lineage import group_of
+from typocombine.typology.methods import DEFAULT_METHOD, DISTANCE_METHOD, METHODS
+from typocombine.typology.metrics import METRICS, distance_matrix, is_defined
 from typocombine.typology.profiler import STABLE_WORDS
-from typocombine.typology.selection import Selection
+from typocombine.typology.profiles import Profiles
+from typocombine.typology.provenance import provenance
+from typocombine.typology.selection import Selection, Subjects
 from typocombine.typology.vectors import Options, Vectors
+from typocombine.ud.schemes import require_one_scheme
 
 if TYPE_CHECKING:
     from typocombine.typology.clustering import Tree
 
 log = logging.getLogger(__name__)
 REPLICATES = 100
+DEFAULT_LINKAGE = "average"
 SMALL_MARK = "†"
 _UNEQUAL_SIZES = 2
-_RESAMPLED_WORDS = 4_000_000
 
 
-class TypologyOptions(TypedDict, total=False):
-    """The keyword arguments that every typology verb takes. docs/methods.md defines them."""
+class TypologyOptions(SelectionOptions, total=False):
+    """The keyword arguments of every verb that makes vectors. None leaves a choice to the method."""
 
     method: str
     metric: str | None
     subtypes: bool
-    punctuation: bool
+    punctuation: bool | None
     min_count: int
     sentences: int | None
-    by_language: bool
-    include_small: bool
-    treebanks: Treebanks
+    splits: str
 
 
-def some_of(names: list[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+def marked(labels: list[str], small: Array) -> list[str]:
+    return [label + f" {SMALL_MARK}" * bool(is_small) for label, is_small in zip(labels, small, strict=True)]
+
+
+def data_caption(selection: Selection, small: Array) -> str:
+    """What a figure says of its labels and its data."""
+    pooling = "Each language's treebanks are pooled" if selection.by_language else "Treebanks are not pooled"
+    key = f"{SMALL_MARK} marks those of" if small.any() else "none here has"
+    return f"{pooling}; {key} under {STABLE_WORDS:,} words. {provenance(selection)}"
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A selection of treebanks as one method and one metric see it."""
-
     selection: Selection
     method: str = DEFAULT_METHOD
     chosen_metric: str | None = None
     options: Options = Options()  # noqa: RUF009 (frozen)
+    splits: str = "main"
 
     @property
     def metric(self) -> str:
@@ -69,10 +77,14 @@ class View:
         return METHODS[self.method].vectors(self.selection, self.options)
 
     @cached_property
+    def distances(self) -> Array:
+        return distance_matrix(self.vectors, self.metric)
+
+    @cached_property
     def small(self) -> Array:
         if not self.counts_text:
             return np.zeros(len(self.selection.metadata), dtype=bool)
-        return self.selection.treebank_profiles.pooled(self.selection.row_names).size() < STABLE_WORDS
+        return self.selection.whole.size() < STABLE_WORDS
 
     @property
     def labels(self) -> list[str]:
@@ -82,49 +94,56 @@ class View:
                 f"{label} ({share:.0%})"
                 for label, share in zip(self.selection.labels, self.vectors.observed, strict=True)
             ]
-        return [
-            label + f" {SMALL_MARK}" * bool(small)
-            for label, small in zip(self.selection.labels, self.small, strict=True)
+        return marked(self.selection.labels, self.small)
+
+    def settings(self, *details: str) -> str:
+        """Every option that shaped the distances."""
+        options, sentences = self.options, self.selection.sentences
+        counting = [
+            f"{'with' if options.punctuation else 'without'} punctuation",
+            f"{'with' if options.subtypes else 'without'} subtypes",
+            f"minimum count {options.min_count}",
+            f"{f'samples of {sentences:,}' if sentences else 'all'} sentences",
+            "all splits" if self.splits == "all" else "main split only",
         ]
+        keys = ["in brackets, the share of the vector that was observed"] * (self.method == "lang2vec-syntax")
+        return ", ".join([self.method, f"{self.metric} distance", *details, *counting * self.counts_text, *keys])
 
-    def caption(self, *details: str) -> str:
-        keys = [f"{SMALL_MARK} under {STABLE_WORDS:,} words"] * bool(self.small.any())
-        keys += ["in brackets: share of the vector observed"] * (self.method == "lang2vec-syntax")
-        return "; ".join([", ".join([self.method, f"{self.metric} distance", *details]), *keys])
+    def tree_settings(self, linkage: str | None = None) -> str:
+        return self.settings(f"{(linkage or DEFAULT_LINKAGE).replace('ward', 'Ward')} linkage")
 
-    def tree_caption(self, linkage: str | None = None) -> str:
-        return self.caption(f"{self.linkage(linkage).replace('ward', 'Ward')} linkage")
+    def caption(self, method: str, *remarks: str) -> str:
+        """A paragraph on the method, and one on the data."""
+        return (
+            " ".join([f"Method: {method}.", *filter(None, remarks)]) + "\n" + data_caption(self.selection, self.small)
+        )
 
-    def linkage(self, chosen: str | None) -> str:
-        return chosen or ("ward" if METRICS[self.metric].points else "average")
+    def tree_caption(self, linkage: str | None = None, *remarks: str) -> str:
+        return self.caption(self.tree_settings(linkage), *remarks)
 
-    def tree(self, linkage: str | None = None, replicates: int = 0) -> "Tree":
+    def _resampled(self, subsamples: Profiles, replicates: int) -> Iterator[Vectors]:
+        method, selection, names = METHODS[self.method], self.selection, self.vectors.names
+        draws = progress.track(selection.resamplings(subsamples, replicates), "Resampling sentences", replicates)
+        if not method.adds_up:
+            return (method.vectors(Subjects([], subsamples.weighted(times, names)), self.options) for times in draws)
+        parts = method.vectors(Subjects([], subsamples), replace(self.options, min_count=1))
+        return (parts.pooled(times, names, self.options.min_count) for times in draws)
+
+    def tree(self, linkage: str | None = None, replicates: int = 0, colour_by: str = "family") -> "Tree":
         from typocombine.typology.clustering import Tree, link, support
 
-        selection, linkage = self.selection, self.linkage(linkage)
-        tree = Tree(
-            self.labels, [metadata.family for metadata in selection.metadata], link(self.vectors, self.metric, linkage)
-        )
-        if replicates < 1 or not self.counts_text or not selection.has_text_at_hand:
+        selection, linkage = self.selection, linkage or DEFAULT_LINKAGE
+        groups = [group_of(metadata, colour_by) for metadata in selection.metadata]
+        tree = Tree(self.labels, groups, link(self.vectors, self.metric, linkage), own=selection.own)
+        if replicates < 1 or not self.counts_text or selection.subsamples is None:
             return tree
-        if selection.profiles.size().sum() > _RESAMPLED_WORDS:
-            log.info("no cluster support for over %s words; --sentences N takes samples", f"{_RESAMPLED_WORDS:,}")
-            return tree
-        resamples = selection.resamples(replicates, rules_only=METHODS[self.method].needs == "trees")
-        resamples = progress.track(resamples, "Resampling sentences", replicates)
-        vectors = (METHODS[self.method].vectors(subjects, self.options) for subjects in resamples)
+        vectors = self._resampled(selection.subsamples, replicates)
         # A resample can miss all of a rare method's patterns, and then has no tree.
         trees = [link(found, self.metric, linkage) for found in vectors if is_defined(found, self.metric).all()]
         return replace(tree, support=support(tree.merges, trees)) if trees else tree
 
     def keeping(self, rows: Array) -> "View":
-        selection = self.selection
-        names = {metadata.name for metadata, kept in zip(selection.metadata, rows, strict=True) if kept}
-        kept = [row for row, name in enumerate(selection.row_names) if name in names]
-        known = selection.treebank_profiles.take(kept) if self.counts_text else None
-        return replace(
-            self, selection=replace(selection, sources=[selection.sources[row] for row in kept], known=known)
-        )
+        return replace(self, selection=self.selection.keeping(rows, with_counts=self.counts_text))
 
     def warn(self) -> None:
         names = np.array([metadata.name for metadata in self.selection.metadata])
@@ -147,41 +166,46 @@ def warn_of_unequal_sizes(words: Array) -> None:
         log.warning(message, f"{words.min():,}", f"{words.max():,}")
 
 
+def counting_for(method: str, options: TypologyOptions) -> Options:
+    punctuation = options.get("punctuation")
+    punctuation = METHODS[method].punctuation if punctuation is None else punctuation
+    return Options(options.get("subtypes", False), punctuation, options.get("min_count", 1))
+
+
+def _require_one_scheme(selection: Selection) -> None:
+    """The atlas is UD throughout, so only counted text needs a look."""
+    names, local = selection.whole.names, [row for row, members in enumerate(selection.members) if members[0].local]
+    if local:
+        found = dict(zip(local, selection.whole.take(local).schemes, strict=True))
+        require_one_scheme({name: found.get(row, "UD") for row, name in enumerate(names)})
+
+
 def view_of(sources: Names, options: TypologyOptions, *, also: str | None = None) -> View:
     """What a group or the default brought in is left out if it is small or cannot be described."""
-    if unknown := set(options) - set(TypologyOptions.__annotations__):
-        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    method, metric, library = (
-        options.get("method", DEFAULT_METHOD),
-        options.get("metric"),
-        library_of(options.get("treebanks")),
-    )
-    methods = [choose("method", name, METHODS) for name in (method, also) if name]
+    method, metric, splits = options.get("method", DISTANCE_METHOD), options.get("metric"), options.get("splits", "all")
+    methods = [choose("method", name, METHODS) for name in (method, also) if name is not None]
     if metric:
         choose("metric", metric, METRICS)
-    by_language = options.get("by_language", False)
-    found, named = expand(library, listed(sources), whole_languages=by_language)
-    offered = [(s, n) for s, n in zip(found, named, strict=True) if n or all(m.covers(s.metadata) for m in methods)]
-    if not offered:
-        raise InputError(f"{method} can describe none of these treebanks")
-    counting = Options(options.get("subtypes", False), options.get("punctuation", True), options.get("min_count", 1))
-    selection = Selection(library, [source for source, _ in offered], by_language, options.get("sentences"))
-    view = View(selection, method, metric, counting)
-
-    asked = {name for name, (_, by_name) in zip(view.selection.row_names, offered, strict=True) if by_name}
-    by_name = np.array([metadata.name in asked for metadata in view.selection.metadata])
+    needs = {one.needs for one in methods}
+    selection, by_name = select(sources, options, splits=splits, covers=lambda m: all(o.covers(m) for o in methods))
+    selection = replace(
+        selection,
+        sentences=options.get("sentences"),
+        needs="trees" if "trees" in needs else "tags",
+        rules_only="tags" not in needs,
+    )
+    view = View(selection, method, metric, counting_for(method, options), splits if selection.all_splits else "main")
 
     def leave_out(unfit: Array, why: str) -> None:
         nonlocal view, by_name
-        if (dropped := unfit & ~by_name).any() and (~dropped).sum() > 1:
-            names = [metadata.name for metadata in compress(view.selection.metadata, dropped)]
-            log.info("left out %s: %s", why, some_of(names))
+        if (dropped := to_leave_out(view.selection, unfit, by_name, why)) is not None:
             view, by_name = view.keeping(~dropped), by_name[~dropped]
 
     if not options.get("include_small"):
-        leave_out(view.small, f"with under {STABLE_WORDS:,} words (--include-small keeps them)")
-    if any(one.needs == "trees" for one in methods) and view.counts_text:
-        leave_out(view.selection.profiles.lack_trees, "with no trees")
+        leave_out(view.small, TOO_SMALL)
+    if "trees" in needs and view.counts_text:
+        leave_out(view.selection.whole.lack_trees, "with no trees")
+        _require_one_scheme(view.selection)
     leave_out(~is_defined(view.vectors, view.metric), "with none of this method's patterns")
     view.warn()
     return view

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.cluster import hierarchy
@@ -12,7 +13,8 @@ from typocombine.errors import InputError, unknown_name
 from typocombine.typology.metrics import METRICS, distance_matrix, points, squared_distances
 from typocombine.typology.vectors import Vectors
 
-LINKAGES = ("ward", "average", "complete")
+LINKAGES = ("average", "ward", "complete")
+_TIE = 1e-9
 
 
 def link(vectors: Vectors, metric: str, linkage: str) -> Array:
@@ -49,6 +51,8 @@ class Tree:
     families: Sequence[str]
     merges: Array
     support: Array | None = None
+    own: Sequence[bool] = ()
+    """Whether each leaf is the user's own file."""
 
     @property
     def heights(self) -> Array:
@@ -58,6 +62,24 @@ class Tree:
     @property
     def order(self) -> list[int]:
         return [int(leaf) for leaf in hierarchy.leaves_list(self.merges)]
+
+    @cached_property
+    def children(self) -> dict[int, list[int]]:
+        """Of each inner node, bottom up. Merges at one height are one unresolved node, since their order is chance."""
+        found: dict[int, list[int]] = {}
+        heights = self.heights
+        for node, pair in enumerate(self.merges[:, :2].astype(int).tolist(), len(self.labels)):
+            tied = [child in found and heights[node] - heights[child] < _TIE for child in pair]
+            found[node] = [n for child, t in zip(pair, tied, strict=True) for n in (found.pop(child) if t else [child])]
+        return found
+
+    def facing(self, other: Sequence[int]) -> list[int]:
+        """The leaves, with each node's children sorted to follow another order: the barycentre heuristic."""
+        position, under = np.argsort(other), {leaf: [leaf] for leaf in other}
+        for node, children in self.children.items():
+            parts = sorted((under.pop(child) for child in children), key=lambda leaves: position[leaves].mean())
+            under[node] = [leaf for part in parts for leaf in part]
+        return under.popitem()[1]
 
     def newick(self) -> str:
         """Names are always quoted, and support is given in percent."""
@@ -69,16 +91,53 @@ class Tree:
         return nodes[-1] + ";\n"
 
 
+def clearest(tree: Tree) -> list[tuple[int, list[int]]]:
+    """Each merge but the root, with its leaves: first those whose long stem parts many leaves from the rest."""
+    leaves, heights, under, position = len(tree.labels), tree.heights, clusters(tree.merges), np.argsort(tree.order)
+    stems = {
+        child - leaves: heights[node] - heights[child]
+        for node, children in tree.children.items()
+        for child in children
+        if child >= leaves
+    }
+    ranked = sorted(stems, key=lambda merge: -stems[merge] * min(len(under[merge]), leaves - len(under[merge])))
+    return [(merge, sorted(under[merge], key=position.__getitem__)) for merge in ranked]
+
+
+def _correlation(first: Array, second: Array) -> float | None:
+    return float(np.corrcoef(first, second)[0, 1]) if min(np.ptp(first), np.ptp(second)) > _TIE else None
+
+
 def agreement(first: Tree, second: Tree) -> float | None:
     """The correlation of the heights at which two trees join each pair of leaves. None if one is flat."""
-    joins = [hierarchy.cophenet(tree.merges) for tree in (first, second)]
-    return float(np.corrcoef(joins)[0, 1]) if all(np.ptp(heights) > 1e-12 for heights in joins) else None
+    return _correlation(hierarchy.cophenet(first.merges), hierarchy.cophenet(second.merges))
 
 
-def plane(distances: Array) -> tuple[Array, float]:
-    """Classical scaling: two coordinates for each row, and the share of the variance that they keep."""
-    centring = np.eye(len(distances)) - 1 / len(distances)
-    variances, axes = np.linalg.eigh(-0.5 * centring @ distances**2 @ centring)
+def cophenetic_correlation(merges: Array, distances: Array) -> float | None:
+    """How faithfully a tree's heights follow the distances that it stands for. None if it is flat."""
+    return _correlation(hierarchy.cophenet(merges), squareform(distances, checks=False))
+
+
+def _crossings(left: Sequence[int], right: Sequence[int]) -> int:
+    ends = np.argsort(right)[list(left)]
+    return int(np.triu(ends[:, None] > ends).sum())
+
+
+def untangled(left: Tree, right: Tree) -> tuple[list[int], list[int]]:
+    """Orders of two trees' leaves with few crossings between them: each follows the other in turn."""
+    tried = []
+    for order in (left.order, left.facing(right.order)):
+        for _ in range(4):
+            tried.append((order, right.facing(order)))
+            order = left.facing(tried[-1][1])
+    return min(tried, key=lambda orders: _crossings(*orders))
+
+
+def plane(vectors: Vectors, metric: str) -> tuple[Array, Array]:
+    """Classical scaling: two coordinates for each row, and the share of the variance that each axis keeps."""
+    squared = squared_distances(points(vectors, metric)) if METRICS[metric].points else distance_matrix(vectors, metric)
+    centring = np.eye(len(squared)) - 1 / len(squared)
+    variances, axes = np.linalg.eigh(-0.5 * centring @ squared @ centring)
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1][:, :2]
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])  # the sign of an axis is arbitrary
-    return axes * np.sqrt(variances[:2]), float(variances[:2].sum() / (variances.sum() or 1))
+    return axes * np.sqrt(variances[:2]), variances[:2] / (variances.sum() or 1)

@@ -1,6 +1,6 @@
 """From a treebank's sentences to its profile."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -8,9 +8,12 @@ from scipy import sparse
 from typocombine.arrays import Array, scramble
 from typocombine.typology.profiles import SPELLING_BUCKETS, TALLY_STARTS, TALLY_WIDTH, Profiles, incidence, stack
 from typocombine.typology.rules import rules_of
+from typocombine.ud import notes
 from typocombine.ud.inventory import TAGS
 from typocombine.ud.treebank import Treebank
 
+SUBSAMPLES = 10
+"""Sentences are dealt in turn into this many subsamples, whose counts can be resampled without the text."""
 _SPELLING_WORDS = 2000  # sampled from each block: enough to tell scripts and orthographies apart
 
 
@@ -35,12 +38,11 @@ def spelling_buckets(treebank: Treebank) -> tuple[Array, Array]:
     return (scramble(trigrams) % np.uint64(SPELLING_BUCKETS)).astype(np.int64), rows[word[2:][inside]]
 
 
-def count(treebank: Treebank, name: str, *, by_sentence: bool = False) -> Profiles:
-    """Profile a treebank as one row, or as one row for each sentence."""
+def count(treebank: Treebank, name: str, *, subsamples: int = 1, dealt: int = 0) -> Profiles:
+    """Profile a treebank with one row for each subsample. `dealt` sentences of it came before these."""
     treebank.require_tags()
     if treebank.has("head"):
         treebank.require_trees()
-    rows = len(treebank) if by_sentence else 1
     tags, sentence_of, everything = treebank.tags, treebank.sentence_of, np.arange(treebank.size)
     is_punctuation = tags == TAGS.index("PUNCT")
     is_blank = (treebank.words["form"] == "_").to_numpy()
@@ -53,27 +55,46 @@ def count(treebank: Treebank, name: str, *, by_sentence: bool = False) -> Profil
         (TALLY_STARTS["trigrams_no_punct"] + _trigrams(tags[content], sentence_of[content]), content),
         (TALLY_STARTS["spelling"] + buckets, spelled),
     ]
+    row_of = (sentence_of + dealt) % subsamples
 
     def tally(columns: Array, words: Array, width: int) -> sparse.csr_array:
-        if by_sentence:
-            return incidence(sentence_of[words], columns, (rows, width))
-        return sparse.csr_array(np.bincount(columns, minlength=width)[None])
+        cells = np.bincount(row_of[words] * width + columns, minlength=subsamples * width)
+        filled = np.flatnonzero(cells > 0)
+        row_starts = np.searchsorted(filled, width * np.arange(subsamples + 1))
+        return sparse.csr_array((cells[filled], filled % max(width, 1), row_starts), (subsamples, width))
 
     every_rule, heads = rules_of(treebank)
     rules, position = every_rule.distinct()
     columns, words = (np.concatenate(part) for part in zip(*events, strict=True))
-    return Profiles((name,) * rows, rules, tally(position, heads, len(rules)), tally(columns, words, TALLY_WIDTH))
+    return Profiles((name,) * subsamples, rules, tally(position, heads, len(rules)), tally(columns, words, TALLY_WIDTH))
 
 
-def count_blocks(blocks: Iterable[Treebank], name: str) -> Profiles:
-    """Profile a file of any size as one row, holding only its distinct rules."""
+def as_annotated(blocks: Iterable[Treebank]) -> Iterator[Treebank]:
+    """The blocks that have tags and trees if the first has: a blind test file must not void its treebank."""
+    wanted = None
+    for block in blocks:
+        filled = {column for column in ("upos", "head") if block.has(column)}
+        wanted = filled if wanted is None else wanted
+        if wanted <= filled:
+            yield block
+        else:
+            notes.give(f"{block.name}: left out {len(block):,} sentences that lack the tags or trees of the others")
+
+
+def count_blocks(blocks: Iterable[Treebank], name: str, subsamples: int = 1) -> Profiles:
+    """Profile a text of any size, holding only its distinct rules."""
 
     def total(parts: list[Profiles]) -> Profiles:
-        return parts[0] if len(parts) == 1 else stack(parts).pooled([name] * len(parts)).deduplicated()
+        if len(parts) == 1:
+            return parts[0]
+        rows = np.arange(len(parts) * subsamples)
+        return stack(parts).weighted(incidence(rows % subsamples, rows), parts[0].names).deduplicated()
 
     parts: list[Profiles] = []
+    dealt = 0
     for block in blocks:
-        parts.append(count(block, name))
+        parts.append(count(block, name, subsamples=subsamples, dealt=dealt))
+        dealt += len(block)
         # Merging only once the new rules outnumber the merged ones keeps the total work linear.
         if sum(len(part.rules) for part in parts[1:]) > 4 * len(parts[0].rules):
             parts = [total(parts)]

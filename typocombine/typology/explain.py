@@ -1,61 +1,22 @@
-"""Why two treebanks are near or far: the patterns behind a distance, in plain words."""
+"""The patterns behind a distance, a cluster or an axis of the map."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from typocombine.arrays import Array
+from typocombine.typology.examples import Examples
 from typocombine.typology.metrics import METRICS, divergence_terms, points
 from typocombine.typology.patterns import Pattern
-from typocombine.typology.rules import HEAD
 from typocombine.typology.vectors import Vectors
-from typocombine.ud.inventory import RELATIONS, UPOS
-from typocombine.ud.tokens import texts
-from typocombine.ud.treebank import Treebank
+from typocombine.typology.wording import in_words
 
-# Pairs in which the relation adds nothing to the tag.
-_PLAIN = {
-    "ADJ-amod",
-    "ADP-case",
-    "ADV-advmod",
-    "AUX-aux",
-    "CCONJ-cc",
-    "DET-det",
-    "NUM-nummod",
-    "PUNCT-punct",
-    "SCONJ-mark",
-}
-_EXAMPLE_WORDS = 7
 _COMMON_PATTERNS = 60
-
-
-def _member(symbol: str) -> str:
-    tag, _, relation = symbol.partition("-")
-    base, _, subtype = relation.partition(":")
-    role = "" if f"{tag}-{base}" in _PLAIN else f" as {RELATIONS.get(base, base)}"
-    return UPOS[tag] + role + (f" ({subtype})" if subtype else "")
-
-
-def in_words(feature: Pattern | str) -> str:
-    """`NOUN_precede_*_ADJ-amod` -> `adjective after noun`."""
-    if isinstance(feature, str):
-        parts = feature.split("_")
-        if all(part in UPOS or part == "#" for part in parts):
-            return ", then ".join(UPOS.get(part, "sentence edge") for part in parts)
-        return feature.removeprefix("S_").removeprefix("F_").replace("_", " ").lower()
-    head = UPOS[feature.head]
-    if feature.first == HEAD:
-        return f"{_member(feature.second)} after {head}"
-    first = _member(feature.first)
-    if feature.second == HEAD or feature.kind in ("precedes", "follows"):
-        return f"{first} {'after' if feature.kind == 'follows' else 'before'} {head}"
-    if feature.kind == "unicity":
-        return f"{first} at most once, under {head}"
-    link = {"precede": "before", "require": "always with", "exclude": "never with"}[feature.kind]
-    return f"{first} {link} {_member(feature.second)}, under {head}"
+_WEIGHTY_PATTERNS = 2_000  # the rest are too slight to explain anything, and there can be a million
 
 
 def _contributions(pair: Vectors, metric: str) -> Array:
@@ -68,25 +29,9 @@ def _contributions(pair: Vectors, metric: str) -> Array:
     return np.asarray(terms / (terms.sum() or 1))
 
 
-@dataclass(frozen=True)
-class Examples:
-    """A treebank's sentences, with a vector for each."""
-
-    treebank: Treebank
-    vectors: Vectors
-
-    def of(self, features: list[Pattern | str]) -> list[str | None]:
-        """For each pattern a sentence that shows it, as near as possible to an easily read length."""
-        by_column = sparse.csc_array(self.vectors.values)
-        columns = {self.vectors.feature(int(c)): c for c in np.flatnonzero(np.diff(by_column.indptr))}
-        sentences, awkwardness = texts(self.treebank), np.abs(self.treebank.lengths - _EXAMPLE_WORDS)
-        showing = [by_column[:, [columns[f]]].indices if f in columns else None for f in features]
-        return [None if rows is None else sentences[int(rows[awkwardness[rows].argmin()])] for rows in showing]
-
-
 def differences(pair: Vectors, metric: str, top: int, examples: list[Examples | None]) -> pl.DataFrame:
     """The patterns that add most to the distance between two rows, `a` and `b`."""
-    contributions, values = _contributions(pair, metric), pair.values.toarray()
+    contributions, values = _contributions(pair, metric), pair.rates.toarray()
     column_of = {pair.feature(int(column)): column for column in np.flatnonzero(values.any(axis=0))}
     ranked = np.argsort(-contributions, kind="stable")[:top]
     features = [pair.feature(int(column)) for column in ranked if contributions[column] > 0]
@@ -105,10 +50,14 @@ def differences(pair: Vectors, metric: str, top: int, examples: list[Examples | 
         "contribution": pl.Series(100 * contributions[columns]),
     }
     for row, side in enumerate("ab"):
-        shown = examples[row]
+        text = examples[row]
+        shown = [text.of(feature) if text else None for feature in features]
+        counts = [None] * len(columns) if pair.counts is None else pair.counts[[row]].toarray()[0, columns]
+        table[f"count_{side}"] = pl.Series(counts, dtype=pl.Int64)
         table[f"share_{side}"] = pl.Series([share(feature, row) for feature in features], dtype=pl.Float64)
         table[f"value_{side}"] = pl.Series(values[row, columns])
-        table[f"example_{side}"] = pl.Series(shown.of(features) if shown else [None] * len(features), dtype=pl.String)
+        table[f"example_{side}"] = pl.Series([one and one.text for one in shown], dtype=pl.String)
+        table[f"sent_id_{side}"] = pl.Series([one and one.sent_id for one in shown], dtype=pl.String)
     return pl.DataFrame(table)
 
 
@@ -124,3 +73,46 @@ def shared_traits(vectors: Vectors, rows: list[int], traits: int = 2) -> list[li
         phrases = (in_words(vectors.feature(int(common[column]))) for column in ranked)
         found.append(list(islice((p for p in phrases if "punctuation" not in p and "bucket" not in p), traits)))
     return found
+
+
+@dataclass(frozen=True, eq=False)
+class Traits:
+    """Finds the patterns that mark some rows out, in the space where the metric measures."""
+
+    vectors: Vectors
+    metric: str
+
+    @cached_property
+    def _dense(self) -> tuple[Array, Array, Array]:
+        """The weightiest columns, and each row's coordinates and rates in them."""
+        places = points(self.vectors, self.metric if METRICS[self.metric].points else "root-cosine")
+        columns = np.argsort(-np.bincount(places.indices, places.data**2), kind="stable")[:_WEIGHTY_PATTERNS]
+        return columns, places[:, columns].toarray(), self.vectors.rates[:, columns].toarray()
+
+    def _strongest(self, strength: Array, top: int) -> Iterator[tuple[int, dict[str, object]]]:
+        for column in np.argsort(-strength, kind="stable")[:top].tolist():
+            if strength[column] > 1e-9:
+                feature = self.vectors.feature(int(self._dense[0][column]))
+                yield column, {"pattern": str(feature), "meaning": in_words(feature)}
+
+    def of_cluster(self, members: Sequence[int], top: int) -> list[dict[str, object]]:
+        """Where the members lie far from the other rows and close to each other, with the mean rates of both."""
+        _, places, rates = self._dense
+        inside = np.isin(np.arange(len(places)), members)
+        strength = np.abs(places[inside].mean(axis=0) - places[~inside].mean(axis=0)) - places[inside].std(axis=0)
+        return [
+            named | {"inside": rates[inside, column].mean(), "outside": rates[~inside, column].mean()}
+            for column, named in self._strongest(strength, top)
+        ]
+
+    def of_direction(self, coordinates: Array, top: int) -> list[dict[str, object]]:
+        """The patterns that grow most with some centred coordinates: their principal-component loadings."""
+        places = self._dense[1]
+        return [
+            named | {"correlation": np.corrcoef(coordinates, places[:, column])[0, 1]}
+            for column, named in self._strongest(coordinates @ places, top)
+        ]
+
+    def dividing(self, members: Sequence[int]) -> object:
+        """In words, the pattern in which some rows differ most among themselves."""
+        return next((named["meaning"] for _, named in self._strongest(self._dense[1][members].var(axis=0), 1)), None)

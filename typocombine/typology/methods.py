@@ -1,5 +1,6 @@
 """The table of methods. Each turns treebanks into vectors."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -12,13 +13,18 @@ from scipy import sparse
 from typocombine.arrays import Array, factorize
 from typocombine.errors import InputError
 from typocombine.typology import uriel
+from typocombine.typology.lineage import family_of
 from typocombine.typology.patterns import Counts, PatternCounter
 from typocombine.typology.profiles import TRIGRAM_TAGS, Profiles, incidence
+from typocombine.typology.reliability import shipped_weights
 from typocombine.typology.rules import Rules
 from typocombine.typology.vectors import Options, Vectors, relative
 from typocombine.ud.catalogue import Metadata
 
 DEFAULT_METHOD = "marsagram-linear"
+"""The reference study's: the default of `features`, and what ranking describes a candidate by."""
+DISTANCE_METHOD = "weighted-head-dependent"
+"""The default of every typology verb that measures a distance. docs/methods.md shows why."""
 
 
 class Subjects(Protocol):
@@ -38,6 +44,10 @@ class Method:
     metric: str = "cosine"
     covers: Callable[[Metadata], object] = lambda metadata: True
     """Whether a treebank can be described at all. Default selections leave out those that cannot."""
+    punctuation: bool = True
+    """Whether typology counts it, unless the user says."""
+    adds_up: bool = True
+    """Whether the counts of two texts together are the sums of their own."""
 
 
 def _words(profiles: Profiles, options: Options) -> Array:
@@ -62,6 +72,13 @@ def _patterns(
     return relative(profiles.names, counts.matrix, words, lambda c: counter.pattern(counts.keys[c]), options.min_count)
 
 
+def _weighted_sides(subjects: Subjects, options: Options) -> Vectors:
+    plain, table = _patterns(PatternCounter.sides, subjects, options), shipped_weights()
+    # A subtype has the weight of its relation.
+    names = (re.sub(r"[:@].*(?=_(precedes|follows)_)", "", str(plain.feature(c))) for c in range(plain.values.shape[1]))
+    return plain.weighted(np.array([table.get(name, 1.0) for name in names]))
+
+
 def _pos_trigrams(subjects: Subjects, options: Options) -> Vectors:
     def trigram(column: int) -> str:
         return "_".join(TRIGRAM_TAGS[tag] for tag in np.unravel_index(column, (len(TRIGRAM_TAGS),) * 3))
@@ -80,7 +97,7 @@ def _genealogy(subjects: Subjects, options: Options) -> Vectors:
     """One feature each for the family, the genus and the language. What is unknown is shared with none."""
     lineages = [
         (
-            metadata.family or metadata.name,
+            family_of(metadata) or metadata.language or metadata.name,
             metadata.genus or metadata.language or metadata.name,
             metadata.language or metadata.name,
         )
@@ -93,8 +110,9 @@ def _genealogy(subjects: Subjects, options: Options) -> Vectors:
 
 METHODS = {
     "marsagram-linear": Method(partial(_patterns, PatternCounter.precede)),
-    "marsagram-all": Method(partial(_patterns, PatternCounter.properties)),
+    "marsagram-all": Method(partial(_patterns, PatternCounter.properties), adds_up=False),
     "head-dependent": Method(partial(_patterns, PatternCounter.sides)),
+    "weighted-head-dependent": Method(_weighted_sides, metric="root-cosine", punctuation=False),
     "verb-object": Method(partial(_patterns, PatternCounter.object_sides)),
     "pos-trigrams": Method(_pos_trigrams, needs="tags", metric="klcpos3"),
     "spelling": Method(_spelling, needs="tags", metric="root-cosine", covers=lambda metadata: metadata.has_text),

@@ -11,6 +11,8 @@ from typocombine.errors import InputError
 from typocombine.typology.profiles import TRIGRAMS
 from typocombine.typology.vectors import Vectors
 
+_DENSE_SHARE = 0.1
+
 
 def _with_data(matrix: sparse.csr_array, data: Array) -> sparse.csr_array:
     return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
@@ -59,10 +61,17 @@ def points(vectors: Vectors, metric: str) -> sparse.csr_array:
     return to_points(vectors.values)
 
 
+def _gram(positions: sparse.csr_array) -> Array:
+    """All inner products. The few columns that most rows fill hold most of the work, and BLAS does it far faster."""
+    is_dense = np.bincount(positions.indices, minlength=positions.shape[1]) > positions.shape[0] * _DENSE_SHARE
+    dense, rest = positions[:, np.flatnonzero(is_dense)].toarray(), positions[:, np.flatnonzero(~is_dense)]
+    return np.asarray(dense @ dense.T + (rest @ rest.T).toarray())
+
+
 def squared_distances(positions: sparse.csr_array, rows: slice = slice(None)) -> Array:
     norms = _squared_norms(positions)
     others = positions[rows]
-    products = (positions @ others.toarray().T).T if others.shape[0] == 1 else (others @ positions.T).toarray()
+    products = (positions @ others.toarray().T).T if others.shape[0] == 1 else _gram(positions)[rows]
     squared = norms[rows, None] + norms - 2 * products
     return np.where(squared < 1e-13 * (norms[rows, None] + norms), 0, squared)  # below rounding error
 
@@ -94,6 +103,10 @@ def distance_matrix(vectors: Vectors, metric: str) -> Array:
     matrix = np.maximum((matrix + matrix.T) / 2, 0)
     np.fill_diagonal(matrix, 0)
     return np.asarray(matrix)
+
+
+def nearest(distances: Array, row: int, top: int) -> list[int]:
+    return [other for other in np.argsort(distances[row], kind="stable").tolist() if other != row][:top]
 
 
 def distances_to_target(vectors: Vectors, metric: str) -> Array:

@@ -73,8 +73,10 @@ class PatternCounter:
         self._items = rules.heads[rules.rule_of] * len(rules.symbols) + rules.members
 
     def pattern(self, key: int) -> Pattern:
-        kind, head, first, second = (int(part) for part in np.unravel_index(key, self._shape))
         symbols = self.rules.symbols
+        rest, second = divmod(int(key), len(symbols))
+        rest, first = divmod(rest, len(symbols))
+        kind, head = divmod(rest, len(TAGS))
         return Pattern(
             KINDS[kind], TAGS[head], symbols[first], symbols[second] if kind < KINDS.index("unicity") else ""
         )

@@ -2,24 +2,33 @@
 
 import contextlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from typocombine import progress
+from typocombine.arrays import Array
 from typocombine.errors import InputError
-from typocombine.typology.atlas import as_target, current_atlas
-from typocombine.typology.counting import count, count_blocks
+from typocombine.storage import digest_value
+from typocombine.typology.atlas import as_target, current_atlas, release_of
+from typocombine.typology.counting import SUBSAMPLES, as_annotated, count, count_blocks
 from typocombine.typology.profiles import FORMAT_VERSION, Profiles, load_profiles, stack
+from typocombine.typology.word_order import count_orders
+from typocombine.ud import notes
 from typocombine.ud.catalogue import RELEASE
+from typocombine.ud.finished import Needs
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 from typocombine.ud.splits import training_part
+from typocombine.ud.treebank import Treebank
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 STABLE_WORDS = 2_000
 _MAX_THREADS = 8  # each holds a block of text, and more would only wait for Python's lock
 
@@ -28,22 +37,66 @@ def in_atlas(source: Source) -> bool:
     return not source.local and source.name in current_atlas().origins
 
 
-def _from_text(library: Library, source: Source) -> Profiles:
-    source = library.fetch(source, source.main_split)
-    fingerprint = library.fingerprint(source)
-    path = library.workspace / "features" / f"{fingerprint}.v{FORMAT_VERSION}.npz"
-    # A cached profile would hide how many sentences were skipped.
-    cacheable = fingerprint is not None and not library.skip_invalid
-    if cacheable and path.exists():
+def release_tag(library: Library, source: Source) -> str:
+    """Of the counts that typology has for a treebank."""
+    if in_atlas(source):
+        return current_atlas().origins[source.name]["release"]
+    return release_of(source) if source.local else f"r{library.release}"
+
+
+def main_split_of(source: Source) -> Source:
+    return replace(source, files={source.main_split: source.files[source.main_split]})
+
+
+def every_block(library: Library, source: Source, needs: Needs = "trees") -> Iterator[Treebank]:
+    """All of a source's splits, a few megabytes at a time."""
+    source = library.fetch(source, *source.files)
+    blocks = (block for split in source.files for block in library.blocks(source, split, needs=needs))
+    return as_annotated(blocks if needs == "trees" else (block.without("head") for block in blocks))
+
+
+def _counted(library: Library, source: Source, subsamples: int = 1, needs: Needs = "trees") -> Profiles:
+    """All of the splits of a source on disk, through the cache."""
+    fingerprints = [library.fingerprint(replace(source, files=dict([split]))) for split in source.files.items()]
+    path = library.workspace / "features" / f"{digest_value([*fingerprints, subsamples, needs])}.v{FORMAT_VERSION}.npz"
+    if all(fingerprints) and path.exists():
         try:
-            return replace(load_profiles(path), names=(source.name,))
+            return replace(load_profiles(path), names=(source.name,) * subsamples)
         except InputError as error:
             log.warning("%s; counting %s again", error, source.name)
-    profile = count_blocks(library.blocks(source), source.name)
-    if cacheable:
+    with notes.recorded() as said:
+        profile = count_blocks(every_block(library, source, needs), source.name, subsamples)
+    if all(fingerprints) and not said:  # a cached profile would hide what was left out or relabelled
         with contextlib.suppress(OSError):  # a read-only or full workspace costs only the cache
             profile.save(path)
     return profile
+
+
+def _from_text(library: Library, source: Source) -> Profiles:
+    return _counted(library, main_split_of(library.fetch(source, source.main_split)))
+
+
+def _in_parallel(job: Callable[[Source], T], sources: Sequence[Source]) -> list[T]:
+    pool = ThreadPoolExecutor(min(pl.thread_pool_size(), _MAX_THREADS))
+    try:
+        return list(progress.track(pool.map(job, sources), "Profiling treebanks", len(sources))) if sources else []
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _gathered(
+    sources: Sequence[Source],
+    from_atlas: Callable[[list[str]], Profiles] | None,
+    from_text: Callable[[Source], Profiles],
+) -> Profiles:
+    """The sources' rows in order, each from the atlas if it is there."""
+    listed = [row for row, source in enumerate(sources) if from_atlas and in_atlas(source)]
+    counted = sorted(set(range(len(sources))) - set(listed))
+    parts = [from_atlas([sources[row].name for row in listed])] if from_atlas and listed else []
+    profiles = stack(parts + _in_parallel(from_text, [sources[row] for row in counted]))
+    if not (listed and counted):
+        return profiles
+    return profiles.take(np.argsort(np.repeat(listed + counted, len(profiles) // len(sources)), kind="stable").tolist())
 
 
 def profile_all(
@@ -53,17 +106,26 @@ def profile_all(
 
     `pairs_only` is far quicker from the atlas, where a caller counts only order patterns, with default options.
     """
-    listed = [row for row, source in enumerate(sources) if use_atlas and in_atlas(source)]
-    counted = sorted(set(range(len(sources))) - set(listed))
-    parts = [_from_atlas([sources[row].name for row in listed], pairs_only)] if listed else []
-    pool = ThreadPoolExecutor(min(pl.thread_pool_size(), _MAX_THREADS))
-    try:
-        results = pool.map(lambda row: _from_text(library, sources[row]), counted)
-        parts += progress.track(results, "Profiling treebanks", len(counted)) if counted else []
-    finally:
-        pool.shutdown(cancel_futures=True)
-    profiles = stack(parts)
-    return profiles.take(np.argsort(listed + counted).tolist()) if listed and counted else profiles
+    from_atlas = partial(_from_atlas, pairs_only=pairs_only) if use_atlas else None
+    return _gathered(sources, from_atlas, partial(_from_text, library))
+
+
+def profile_every_split(library: Library, sources: Sequence[Source], needs: Needs, *, rules_only: bool) -> Profiles:
+    """A row for each subsample of each source. Held-out data is among it, so this is for typology alone."""
+    return _gathered(
+        sources,
+        partial(current_atlas().subsamples, rules_only=rules_only),
+        lambda source: _counted(library, library.fetch(source, *source.files), SUBSAMPLES, needs),
+    )
+
+
+def word_orders(library: Library, sources: Sequence[Source]) -> Array:
+    """[source, ratio, moment], over every split. A source without trees has no cases."""
+
+    def of(source: Source) -> Array:
+        return current_atlas().orders[source.name] if in_atlas(source) else count_orders(every_block(library, source))
+
+    return np.array(_in_parallel(of, sources))
 
 
 def _from_atlas(names: list[str], pairs_only: bool) -> Profiles:

@@ -1,6 +1,6 @@
 """Profiles: the counts that every method is computed from, one row for each body of text.
 
-A row may be a sentence, a treebank or a language. Counts add up, so pooling and resampling are both a
+A row may be a subsample, a treebank or a language. Counts add up, so pooling and resampling are both a
 product with a matrix of weights.
 """
 
@@ -13,13 +13,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
-from typocombine.arrays import Array, offsets
+from typocombine.arrays import Array, factorize, offsets
 from typocombine.errors import InputError
 from typocombine.storage import atomic_file
 from typocombine.typology.rules import Rules, concat_rules
 from typocombine.ud.inventory import TAGS
+from typocombine.ud.schemes import Scheme, base_of, scheme_of_labels
 
 FORMAT_VERSION = 1
 TRIGRAM_TAGS = [*TAGS, "#"]  # with the sentence boundary
@@ -55,6 +57,14 @@ class Profiles:
     @property
     def lack_trees(self) -> Array:
         return np.asarray(self.size("words_in_trees") < self.size())
+
+    @property
+    def schemes(self) -> list[Scheme | None]:
+        """The annotation scheme of each row."""
+        relation_of, relations = factorize(pl.Series([base_of(s).partition("-")[2] for s in self.rules.symbols]))
+        held = (np.ones(len(self.rules.members), dtype=np.int64), relation_of[self.rules.members], self.rules.offsets)
+        counts = (self.rule_counts @ sparse.csr_array(held, (len(self.rules), len(relations)))).toarray()
+        return [scheme_of_labels(zip(relations[1:], row[1:], strict=True)) for row in counts.tolist()]  # 0 is `*`
 
     def take(self, rows: Sequence[int]) -> "Profiles":
         counts = self.rule_counts[rows]

@@ -8,6 +8,7 @@ import numpy as np
 
 from typocombine.arrays import Array, offsets, owners, ranges, scramble
 from typocombine.ud.inventory import TAGS
+from typocombine.ud.schemes import base_of
 from typocombine.ud.treebank import Treebank
 
 HEAD = "*"
@@ -56,7 +57,7 @@ class Rules:
         return Rules(symbols, self.heads, self.lengths, np.array([position[s] for s in spellings])[self.members])
 
     def without_subtypes(self) -> "Rules":
-        return self.respelled([symbol.partition(":")[0] for symbol in self.symbols])
+        return self.respelled([base_of(symbol) for symbol in self.symbols])
 
     def without_punctuation(self) -> "Rules":
         """A rule that is left with `*` alone holds no pattern, so it can keep its place."""

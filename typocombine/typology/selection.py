@@ -1,21 +1,25 @@
 """Choosing the treebanks or languages to compare, and resampling their sentences."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
 
-from typocombine.arrays import offsets
+from typocombine.arrays import Array, offsets
 from typocombine.errors import InputError
-from typocombine.typology.counting import count
-from typocombine.typology.profiler import profile_all
-from typocombine.typology.profiles import Profiles, stack
+from typocombine.typology.counting import SUBSAMPLES, count_blocks
+from typocombine.typology.profiler import every_block, main_split_of, profile_all, profile_every_split
+from typocombine.typology.profiles import Profiles, incidence, stack
 from typocombine.ud.catalogue import Metadata
+from typocombine.ud.finished import Needs
 from typocombine.ud.library import Library
+from typocombine.ud.reader import collect
 from typocombine.ud.sources import Source
-from typocombine.ud.treebank import Treebank, concat
+from typocombine.ud.treebank import Treebank
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,11 @@ class Selection:
     """The sources' profiles, where the caller already has them."""
     texts: Mapping[int, Treebank] = field(default_factory=dict)
     """The sentences of any row that is not to be read from its files."""
+    all_splits: bool = False
+    """Count every split, held-out data included, with a row of `known` for each subsample."""
+    needs: Needs = "trees"
+    rules_only: bool = False
+    """No method will ask for trigrams or spelling, so the atlas need not load them."""
 
     def __post_init__(self) -> None:
         if self.sentences is not None and self.sentences < 1:
@@ -52,73 +61,131 @@ class Selection:
         ]
 
     @cached_property
+    def members(self) -> list[list[Source]]:
+        """The sources behind each row."""
+        found: dict[str, list[Source]] = {}
+        for name, source in zip(self.row_names, self.sources, strict=True):
+            found.setdefault(name, []).append(source)
+        return list(found.values())
+
+    @cached_property
     def metadata(self) -> list[Metadata]:
-        return list(
-            {
-                name: replace(s.metadata, name=name) for name, s in zip(self.row_names, self.sources, strict=True)
-            }.values()
-        )
+        names = dict.fromkeys(self.row_names)
+        return [replace(sources[-1].metadata, name=name) for name, sources in zip(names, self.members, strict=True)]
+
+    @cached_property
+    def own(self) -> list[bool]:
+        """Whether each row is the user's own, as opposed to UD's."""
+        return [not (first.name.startswith("UD_") and first.metadata.family) for first, *_ in self.members]
 
     @cached_property
     def labels(self) -> list[str]:
         """What a figure calls each row: its language, with the treebank where that alone is ambiguous."""
-        languages = [metadata.language for metadata in self.metadata]
+        rows_of = Counter(metadata.language for metadata in self.metadata)
         return [
             metadata.name
             if not metadata.name.startswith("UD_")
             else metadata.language
-            if languages.count(metadata.language) == 1
+            if rows_of[metadata.language] == 1
             else f"{metadata.language} ({metadata.name.partition('-')[2]})"
             for metadata in self.metadata
         ]
 
-    @property
-    def has_text_at_hand(self) -> bool:
-        return all(self.library.at_hand(source) for source in self.sources)
+    def counted_part(self, source: Source) -> Source:
+        return source if self.all_splits else main_split_of(source)
 
     @cached_property
-    def treebank_profiles(self) -> Profiles:
-        return self.known or profile_all(self.library, self.sources, use_atlas=not self.has_text_at_hand)
+    def has_text_at_hand(self) -> bool:
+        return all(p.is_file() for s in self.sources for paths in self.counted_part(s).files.values() for p in paths)
+
+    @cached_property
+    def _counted(self) -> Profiles:
+        if self.known:
+            return self.known
+        if self.all_splits:
+            return profile_every_split(self.library, self.sources, self.needs, rules_only=self.rules_only)
+        return profile_all(self.library, self.sources)
+
+    @property
+    def _rows_per_source(self) -> int:
+        return SUBSAMPLES if self.all_splits else 1
+
+    @cached_property
+    def _by_row(self) -> Profiles:
+        """The counts, each under the name of its row."""
+        names = tuple(name for name in self.row_names for _ in range(self._rows_per_source))
+        return replace(self._counted, names=names)
+
+    @cached_property
+    def whole(self) -> Profiles:
+        """Each row, before any sample is taken."""
+        return self._by_row.pooled(self._by_row.names)
+
+    @cached_property
+    def subsamples(self) -> Profiles | None:
+        """The counts behind the rows, `SUBSAMPLES` at a time. None for the atlas's main splits, which lack them."""
+        if self.has_text_at_hand and (self.sentences is not None or not self.all_splits):
+            counted = (count_blocks(self._blocks(row), m.name, SUBSAMPLES) for row, m in enumerate(self.metadata))
+            return stack(list(counted))
+        if not self.all_splits or self.sentences is None:
+            return self._by_row if self.all_splits else None
+        totals = dict(zip(self.whole.names, self.whole.size("sentences"), strict=True))
+        return thinned(self._by_row, self.sentences, self.seed, np.array([totals[n] for n in self._by_row.names]))
 
     @cached_property
     def profiles(self) -> Profiles:
-        if self.sentences is not None and self.has_text_at_hand:
-            return self._by_sentence.pooled(self._by_sentence.names)
-        whole = self.treebank_profiles.pooled(self.row_names)
-        return whole if self.sentences is None else thinned(whole, self.sentences, self.seed)
+        if self.sentences is None:
+            return self.whole
+        if self.subsamples is None:
+            return thinned(self.whole, self.sentences, self.seed)
+        return self.subsamples.pooled(self.subsamples.names)
 
-    def text(self, row: int) -> Treebank | None:
-        """The sentences behind a row, where they are at hand."""
+    def keeping(self, rows: Array, *, with_counts: bool) -> "Selection":
+        names = {metadata.name for metadata, kept in zip(self.metadata, rows, strict=True) if kept}
+        kept = np.array([name in names for name in self.row_names])
+        counts = np.flatnonzero(np.repeat(kept, self._rows_per_source)).tolist()
+        known = self._counted.take(counts) if with_counts else None
+        return replace(self, sources=list(compress(self.sources, kept)), known=known)
+
+    def beside(self, others: Sequence[Source]) -> "Selection":
+        """With more treebanks, and each on its own. What has been counted is not read again: it may be a pipe."""
+        added = [replace(self, sources=others, known=None)._counted] if others else []
+        return replace(self, sources=[*self.sources, *others], by_language=False, known=stack([self._counted, *added]))
+
+    def _blocks(self, row: int) -> Iterator[Treebank]:
         if row in self.texts:
-            return self.texts[row]
-        sources = [s for s, name in zip(self.sources, self.row_names, strict=True) if name == self.metadata[row].name]
-        if not all(self.library.at_hand(source) for source in sources):
-            return None
-        treebank = concat([self.library.read(source) for source in sources])
-        return treebank if self.sentences is None else treebank.sample(self.seed, sentences=self.sentences)
+            return iter([self.texts[row]])
+        sources = map(self.counted_part, self.members[row])
+        blocks = (block for source in sources for block in every_block(self.library, source, self.needs))
+        return blocks if self.sentences is None else iter([collect(blocks).sample(self.seed, sentences=self.sentences)])
 
-    @cached_property
-    def _by_sentence(self) -> Profiles:
-        texts = ((self.text(row), metadata.name) for row, metadata in enumerate(self.metadata))
-        return stack([count(text, name, by_sentence=True) for text, name in texts if text]).deduplicated()
+    def first_text(self, row: int) -> Treebank | None:
+        """The first few megabytes of a row's sentences, if any are at hand."""
+        for source in self.members[row]:
+            for split, paths in self.counted_part(source).files.items():
+                if source.metadata.has_text and all(path.is_file() for path in paths):
+                    return next(self.library.blocks(source, split, needs=self.needs), None)
+        return None
 
-    def resamples(self, replicates: int, *, rules_only: bool) -> Iterator[Subjects]:
-        """The same rows, each with its sentences drawn anew, with replacement."""
-        rng, sentences = np.random.default_rng(self.seed), self._by_sentence
-        if rules_only:
-            sentences = replace(sentences, tallies=sentences.tally("sizes"))
+    def resamplings(self, subsamples: Profiles, replicates: int) -> Iterator[sparse.csr_array]:
+        """[row, subsample]: how often each is drawn, with replacement, from among those of its own treebank."""
+        rng, filled = np.random.default_rng(self.seed), np.flatnonzero(subsamples.size())
+        treebank_of = filled // SUBSAMPLES
+        sizes = np.bincount(treebank_of)
         rows = {metadata.name: row for row, metadata in enumerate(self.metadata)}
-        row_of = np.array([rows[name] for name in sentences.names])
-        bounds, every = offsets(np.bincount(row_of)), np.arange(len(row_of))
-        starts, sizes = bounds[row_of], np.diff(bounds)[row_of]
+        row_of = np.array([rows[subsamples.names[one]] for one in filled])
         for _ in range(replicates):
-            times_drawn = np.bincount(starts + rng.integers(sizes), minlength=len(every))
-            yield Subjects(self.metadata, sentences.weighted(sparse.csr_array((times_drawn, every, bounds)), rows))
+            drawn = filled[offsets(sizes)[treebank_of] + rng.integers(sizes[treebank_of])]
+            yield incidence(row_of, drawn, (len(rows), len(subsamples)))
 
 
-def thinned(profiles: Profiles, sentences: int, seed: int) -> Profiles:
-    """Without the text, keep each counted event with the chance that its sentence would have been drawn."""
-    rng, share = np.random.default_rng(seed), np.minimum(sentences / profiles.size("sentences"), 1)
+def thinned(profiles: Profiles, sentences: int, seed: int, out_of: Array | None = None) -> Profiles:
+    """Without the text, keep each counted event with the chance that its sentence would have been drawn.
+
+    `out_of` is the number of sentences that each row's sample is drawn from: by default, its own.
+    """
+    rng = np.random.default_rng(seed)
+    share = np.minimum(sentences / (profiles.size("sentences") if out_of is None else out_of), 1)
 
     def thin(matrix: sparse.csr_array, exact_columns: int = 0) -> sparse.csr_array:
         chance, kept = np.repeat(share, np.diff(matrix.indptr)), matrix.copy()

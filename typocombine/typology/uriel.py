@@ -22,28 +22,34 @@ _MACROLANGUAGES = {member: macro for macro, member in _STANDARD_MEMBERS.items()}
 
 
 @cache
-def _table(file: str, prefix: str) -> tuple[dict[str, int], list[str], Array]:
+def table_of(file: str, prefix: str, source: str | None = None) -> tuple[dict[str, int], list[str], Array]:
     """Each language's row, the features that begin with `prefix`, and their values."""
     with np.load(str(distribution("lang2vec").locate_file(f"lang2vec/data/{file}.npz"))) as stored:
-        kept, values = np.char.startswith(stored["feats"], prefix), stored["data"][:, :, 0]
+        layer = stored["sources"].tolist().index(source) if source else 0
+        kept, values = np.char.startswith(stored["feats"], prefix), stored["data"][:, :, layer]
         rows = {code: row for row, code in enumerate(stored["langs"].tolist())}
         return rows, stored["feats"][kept].tolist(), values if kept.all() else values[:, kept]
 
 
 def observed_share(code: str) -> float:
-    rows, _, averages = _table("feature_averages", "S_")
+    rows, _, averages = table_of("feature_averages", "S_")
     return float((averages[rows[code]] >= 0).mean())
+
+
+def related_codes(metadata: Metadata) -> list[str]:
+    """The language's code, then that of its standard member or of its macrolanguage."""
+    related = (metadata.iso3, _STANDARD_MEMBERS.get(metadata.iso3), _MACROLANGUAGES.get(metadata.iso3))
+    return [code for code in related if code]
 
 
 def uriel_code(metadata: Metadata) -> str | None:
     """The language's code or, of a macrolanguage and its standard member, the better observed."""
-    rows, _, _ = _table("feature_averages", "S_")
-    related = (metadata.iso3, _STANDARD_MEMBERS.get(metadata.iso3), _MACROLANGUAGES.get(metadata.iso3))
-    return max((code for code in related if code and code in rows), key=observed_share, default=None)
+    rows, _, _ = table_of("feature_averages", "S_")
+    return max((code for code in related_codes(metadata) if code in rows), key=observed_share, default=None)
 
 
 def _vectors(subjects: Sequence[Metadata], file: str, prefix: str, *, guessed: bool) -> Vectors:
-    rows, features, values = _table(file, prefix)
+    rows, features, values = table_of(file, prefix)
     codes = []
     for metadata in subjects:
         if not (code := uriel_code(metadata)):

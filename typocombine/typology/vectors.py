@@ -1,7 +1,7 @@
 """Vectors: what a method makes of some treebanks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -34,12 +34,32 @@ class Vectors:
     """The counts behind `values`, for methods that count."""
     observed: Array | None = None
     """The share of each vector that was observed and not guessed, for methods that guess."""
+    words: Array | None = None
+    """What each row's counts were divided by."""
+    weights: Array | None = None
+    """What each column was multiplied by, for methods that weight."""
+
+    @property
+    def rates(self) -> sparse.csr_array:
+        """The values, without any weights."""
+        return self.values if self.weights is None else self.weighted(1 / self.weights).values
+
+    def weighted(self, weights: Array) -> "Vectors":
+        values = self.values
+        scaled = sparse.csr_array((values.data * weights[values.indices], values.indices, values.indptr), values.shape)
+        return replace(self, values=scaled, weights=weights)
+
+    def pooled(self, times: sparse.csr_array, names: tuple[str, ...], min_count: int) -> "Vectors":
+        """The vectors of sums of these rows' texts, for patterns whose counts add up. `times` is [new row, row]."""
+        plain = relative(names, times @ self.counts, times @ self.words, self.feature, min_count)
+        return plain if self.weights is None else plain.weighted(self.weights)
 
     def take(self, rows: Sequence[int]) -> "Vectors":
         if list(rows) == list(range(len(self.names))):
             return self
-        counts, observed = (None if part is None else part[rows] for part in (self.counts, self.observed))
-        return Vectors(tuple(self.names[row] for row in rows), self.values[rows], self.feature, counts, observed)
+        counts, observed, words = (None if p is None else p[rows] for p in (self.counts, self.observed, self.words))
+        names = tuple(self.names[row] for row in rows)
+        return Vectors(names, self.values[rows], self.feature, counts, observed, words, self.weights)
 
     def table(self) -> pl.DataFrame:
         """One row for each pattern that a treebank has."""
@@ -67,4 +87,5 @@ def relative(
     if min_count > 1:
         counts = sparse.csr_array(counts.multiply(counts >= min_count))
     per_word = counts.data / np.repeat(words, np.diff(counts.indptr))
-    return Vectors(names, sparse.csr_array((per_word, counts.indices, counts.indptr), counts.shape), feature, counts)
+    values = sparse.csr_array((per_word, counts.indices, counts.indptr), counts.shape)
+    return Vectors(names, values, feature, counts, words=words)

@@ -1,0 +1,58 @@
+"""How often each order occurs, beside WALS."""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from typocombine.api.inputs import Names
+from typocombine.api.selecting import TOO_SMALL, SelectionOptions, refuse_unknown, select, to_leave_out
+from typocombine.arrays import Array
+from typocombine.errors import InputError, choose
+from typocombine.typology.profiler import STABLE_WORDS, word_orders
+from typocombine.typology.selection import Selection
+from typocombine.typology.wals import beside_wals
+from typocombine.typology.word_order import BY_NOMINAL, NOMINALS, order_table, words_of
+
+
+def _pooled(selection: Selection) -> Array:
+    """[row, ratio, moment]."""
+    moments, names = word_orders(selection.library, selection.sources), np.array(selection.row_names)
+    return np.array([moments[names == metadata.name].sum(axis=0) for metadata in selection.metadata])
+
+
+def orders_of(selection: Selection, nominals: str, moments: Array | None = None) -> pl.DataFrame:
+    choose("nominals", nominals, NOMINALS)
+    moments = _pooled(selection) if moments is None else moments
+    table = order_table([metadata.name for metadata in selection.metadata], moments, nominals)
+    # WALS describes full noun phrases, and says nothing of where pronouns stand.
+    return beside_wals(table, selection.metadata, but=BY_NOMINAL if nominals == "pronouns" else ())
+
+
+@dataclass(frozen=True, eq=False)
+class WordOrders:
+    selection: Selection
+    table: pl.DataFrame
+    small: Array
+
+
+def word_orders_of(sources: Names, nominals: str, options: SelectionOptions) -> WordOrders:
+    selection, by_name = select(sources, options)
+    moments = _pooled(selection)
+    for row in np.flatnonzero(by_name & (words_of(moments) == 0)):
+        raise InputError(f"{selection.metadata[row].name}: word order is counted from trees, and it has none")
+    least = 1 if options.get("include_small") else STABLE_WORDS
+    why = "with no trees" if options.get("include_small") else TOO_SMALL
+    if (dropped := to_leave_out(selection, words_of(moments) < least, by_name, why)) is not None:
+        selection, moments = selection.keeping(~dropped, with_counts=False), moments[~dropped]
+    return WordOrders(selection, orders_of(selection, nominals, moments), words_of(moments) < STABLE_WORDS)
+
+
+def word_order(sources: Names = (), *, nominals: str = "all", **options: Unpack[SelectionOptions]) -> pl.DataFrame:
+    """Columns `treebank`, `feature`, `share`, its 95% interval `low` to `high`, `count`, `wals` and `differs`.
+
+    `nominals` is `all`, `nouns` or `pronouns`: which subjects, objects and complements of adpositions count.
+    """
+    refuse_unknown(options, SelectionOptions)
+    return word_orders_of(sources, nominals, options).table
