@@ -6,9 +6,9 @@ from pathlib import Path
 
 from timing import cli, heading, measure, row, split_file, spread
 from training import SEEDS, recommended
+from typocombine.experiments.pool import cores
 
 import typocombine as tc
-from typocombine.experiments.pool import cores
 from typocombine.parsing.compact.settings import seconds_for
 from typocombine.parsing.protocol import Recipe
 from typocombine.ud.tokens import texts

@@ -12,11 +12,11 @@ from unittest.mock import patch
 from accuracy import TARGETS
 from timing import heading, row
 from training import SEEDS, recommended
+from typocombine.experiments.pool import cores
 
 import typocombine as tc
 from typocombine.combine.corpora import gather
 from typocombine.combine.mixing import STRATEGIES, Mix, Strategy
-from typocombine.experiments.pool import cores
 from typocombine.parsing.compact.labels import Labels
 from typocombine.parsing.compact.settings import EFFORT_SETTINGS
 from typocombine.parsing.model import Model

@@ -25,13 +25,20 @@ def pairs():
     rng = np.random.default_rng(0)
     distance = rng.random(40)
     gain = np.repeat([0, 10], 20) - distance + rng.normal(0, 0.6, 40)
-    return pl.DataFrame({"group": np.repeat(["a", "b"], 20), "m/cosine": distance, "gain_LAS": gain})
+    return pl.DataFrame(
+        {
+            "group": np.repeat(["a", "b"], 20),
+            "auxiliary": [*"abcdefghijklmnopqrst"] * 2,
+            "m/cosine": distance,
+            "gain_LAS": gain,
+        }
+    )
 
 
 @pytest.mark.parametrize(("coefficient", "oracle"), [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)])
 def test_correlations_equal_scipys(pairs, coefficient, oracle):
     row = correlations(pairs, ["m/cosine"], ["gain_LAS"]).filter(group="a", coefficient=coefficient).row(0, named=True)
-    x, y = pairs.filter(group="a").drop("group").to_numpy().T
+    x, y = pairs.filter(group="a").drop("group", "auxiliary").to_numpy().T
 
     def r(a, b):
         return oracle(a, b).statistic
@@ -47,7 +54,7 @@ def test_correlations_equal_scipys(pairs, coefficient, oracle):
 
 
 def test_pooling_ignores_differences_between_targets(pairs):
-    standard = pairs.select(
+    standard = pairs.drop("auxiliary").select(
         ((pl.exclude("group") - pl.exclude("group").mean()) / pl.exclude("group").std()).over("group")
     )
     pooled = correlations(pairs, ["m/cosine"], ["gain_LAS"]).filter(group="pooled", coefficient="pearson")

@@ -1,11 +1,9 @@
 from pathlib import Path
 
-import numpy as np
 import pytest
 from helpers import is_valid, sample, saved, sentence
 
 import typocombine as tc
-from typocombine.combine.mixing import STRATEGIES, Mix
 from typocombine.combine.overlap import HeldOut
 from typocombine.ud.library import SAMPLE
 from typocombine.ud.reader import from_text
@@ -116,18 +114,6 @@ def test_what_merge_refuses(cli):
     assert "one of the inputs" in cli("merge", old, sample("Irish"), "-o", old, status=2).err
     assert "wordless" not in tc.recommend(sample("Irish"), among=[wordless, old])["treebank"]
     assert not Path("m.conllu").exists()
-
-
-def test_every_pass_holds_all_of_the_target_and_the_last_nothing_else():
-    target, *auxiliaries = (tc.read(sample(language)) for language in ("Maltese", "Italian", "Turkish"))
-    mix = Mix(target, tuple(auxiliaries))
-    passes = mix.schedule(10, np.random.default_rng(0))
-    assert all(sorted(chosen[mix.sources[chosen] == 0]) == list(range(36)) for chosen in passes)
-    assert [len(chosen) == 36 for chosen in passes] == [False] * 5 + [True] * 5
-    words = np.bincount(mix.sources[passes[0]], mix.treebank.lengths[passes[0]])
-    assert words[1] == pytest.approx(words[2], abs=20)  # though the Turkish treebank has fewer
-    plain = Mix(target, tuple(auxiliaries), STRATEGIES["concatenate"]).schedule(3, np.random.default_rng(0))
-    assert [chosen.tolist() for chosen in plain] == [list(range(156))] * 3
 
 
 def test_a_file_without_trees_in_the_folder_is_passed_over_unless_named():

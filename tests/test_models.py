@@ -29,7 +29,7 @@ def test_a_model_learns_every_column_and_is_plain_data(model):
     scores = tc.score(sample("Italian"), tc.parse(model, sample("Italian")))
     assert min(scores[metric] for metric in ("UPOS", "UFeats", "Lemmas", "LAS", "BLEX")) > 95
     assert {path.suffix for path in model.iterdir()} == {".json", ".safetensors"}
-    assert json.loads((model / "model.json").read_text())["format_version"] == 2
+    assert json.loads((model / "model.json").read_text())["format_version"] == 3
     assert len({path.stat().st_mode for path in model.iterdir()}) == 1
 
 
@@ -109,7 +109,7 @@ def test_a_model_of_format_1_parses_as_it_did():
 
 def test_a_newer_format_is_refused(model, cli):
     shutil.copytree(model, "m")
-    saved("m/model.json", Path("m/model.json").read_text().replace('"format_version": 2', '"format_version": 99'))
+    saved("m/model.json", Path("m/model.json").read_text().replace('"format_version": 3', '"format_version": 99'))
     assert "format version 99" in cli("parse", "m", sample("Irish"), status=2).err
 
 

@@ -11,7 +11,7 @@ from typocombine.ud.library import SAMPLE
 
 
 def test_the_sample_runs_end_to_end(cli):
-    done = cli("run", "maltese", "--sample", "--effort", "quick", "--passes", 2, "--seeds", 2, "-o", "out")
+    done = cli("run", "maltese", "--sample", "--effort", "quick", "--passes", 2, "--init", "random", "-o", "out")
     assert "only show the workflow" in done.out and "MLAS" in done.out
     assert {path.name for path in Path("out").iterdir()} == {
         "report.html",
@@ -49,12 +49,18 @@ def test_the_sample_runs_end_to_end(cli):
     assert "--overwrite" in cli("run", "maltese", "--sample", "-o", "out", status=2).err
 
 
-def test_an_own_file_whose_auxiliary_does_not_help():
+def test_a_small_file_is_cross_validated_and_the_saved_model_learns_from_all_of_it():
     own = saved("<script>x.conllu", sample("English").read_text().replace("the", "<script>"))
-    result = tc.run(own, "turkish", effort="quick", passes=12, strategy="concatenate", workers=1, treebanks=SAMPLE)
-    assert result.verdict.startswith("No auxiliary helps") and result.content["saved"]["system"] == "baseline"
-    assert result.folder == Path("runs/script-x") and len(tc.read(result.folder / "gold.conllu")) == 6
-    assert "<script" not in (result.folder / "report.html").read_text()
+    result = tc.run(own, "turkish", effort="quick", passes=2, init="random", workers=1, treebanks=SAMPLE)
+    folder, sentences = Path("runs/script-x"), len(tc.read(own))
+    assert result.folder == folder and (folder / "gold.conllu").read_text() == own.read_text()
+    for system, (outcome,) in result.content["runs"].items():
+        assert outcome["test"] == pytest.approx(official_scores(own, folder / f"{system}.conllu"))
+        assert outcome["signature"]["train"] != tc.read(own).digest
+    assert tc.load(folder / "model").signature["train"] == tc.read(own).digest
+    assert f"Judged on {sentences} sentences by 5-fold cross-validation" in result.verdict
+    assert result.from_raw_text["system"].to_list() == ["baseline", "combined"]
+    assert "<script" not in (folder / "report.html").read_text()
 
 
 def test_an_auxiliary_helps_a_small_real_target(ud, real):
@@ -72,13 +78,17 @@ def test_verify_races_the_candidates(monkeypatch):
     assert table["rounds"].to_list() == [2, 2, 1, 1] and table["measured_gain"][0] >= table["measured_gain"][1]
 
 
+def has_torch(pid):
+    return "libtorch" in Path(f"/proc/{pid}/maps").read_text()
+
+
 @on_linux
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_run_leaves_no_result_and_no_process(how):
     with start("run", "maltese", "--sample", "--passes", 5000, "--workers", 2, "-o", "runs/out") as process:
-        workers = wait_for(lambda: len(found := children(process)) == 2 and found)
-        process.send_signal(how)
+        workers = wait_for(lambda: len(found := children(process)) > 2 and sum(map(has_torch, found)) == 2 and found)
+        process.send_signal(getattr(signal, how))
         assert "Traceback" not in process.communicate(timeout=60)[1]
     wait_for(lambda: not any(map(is_running, workers)), 30)
     assert not Path("runs/out").exists()
-    assert how == signal.SIGKILL or not list(Path("runs").iterdir())
+    assert how == "SIGKILL" or not list(Path("runs").iterdir())

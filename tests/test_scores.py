@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import typocombine as tc
-from typocombine.evaluation.intervals import gain, gain_by_length
+from typocombine.evaluation.intervals import difference, gain, gain_by_length
 from typocombine.evaluation.scores import METRICS, Scores
 from typocombine.ud.tokens import texts
 
@@ -64,7 +64,7 @@ def test_the_interval_of_a_gain_matches_scipys_paired_bootstrap():
     lengths = rng.integers(5, 70, 300)
     before = rng.binomial(lengths, 0.7)
     after = np.clip(before + rng.integers(-2, 4, 300), 0, lengths)
-    found = gain([counted(before, lengths)], [counted(after, lengths)], "LAS")
+    found = difference(counted(before, lengths), counted(after, lengths), "LAS")
 
     def statistic(a, b, n, axis=-1):
         return 100 * (b - a).sum(axis) / n.sum(axis)

@@ -7,8 +7,8 @@ import pytest
 from helpers import is_valid, sample
 
 import typocombine as tc
-from typocombine.parsing.protocol import EFFORTS, Recipe
-from typocombine.parsing.stanza.parser import _sizes
+from typocombine.parsing.config import EFFORTS, TrainingConfig
+from typocombine.parsing.stanza.fitting import _sizes
 from typocombine.parsing.stanza.settings import settings_for
 from typocombine.ud.library import SAMPLE
 from typocombine.ud.treebank import concat
@@ -52,7 +52,10 @@ def test_stanza_with_an_encoder():
 
 
 def test_what_each_parser_cannot_do_is_refused_at_once(cli):
-    assert "--parser stanza" in cli("train", "irish", "--sample", "--encoder", "x", "-o", "m", status=2).err
+    assert (
+        "--init goes with"
+        in cli("train", "irish", "--sample", "--parser", "stanza", "--init", "ud", "-o", "m", status=2).err
+    )
     assert (
         "only the compact"
         in cli("train", "irish", "--sample", "--parser", "stanza", "--reads", "tags", "-o", "m", status=2).err
@@ -61,19 +64,20 @@ def test_what_each_parser_cannot_do_is_refused_at_once(cli):
 
 def test_passes_bound_the_steps_at_every_effort():
     for effort in EFFORTS:
-        settings = settings_for(Recipe("stanza", effort, passes=2), 20_000)
-        assert _sizes("parser", settings, settings.steps, 20)["max_steps"] * settings.batch_words == 40_000
-    assert _sizes("parser", settings_for(Recipe("stanza", "best"), 20_000), 6000, 20) == {}
+        settings = settings_for(TrainingConfig("stanza", effort, passes=2, init="random"), 20_000, 1)
+        assert _sizes("parser", settings, 20)["max_steps"] * settings.batch_words == 40_000
+    assert _sizes("parser", settings_for(TrainingConfig("stanza", "best", init="random"), 20_000, 1), 20) == {}
 
 
 def test_a_word_seen_once_stays_rare_though_the_mix_repeats_the_target(monkeypatch):
     cutoffs = []
 
-    def record(part, folder, options, on_line):
+    def record(part, folder, options, device):
         forms = tc.read(folder / "own").words["form"]
         cutoffs.append(options["word_cutoff"] / forms.unique_counts().min())
+        return ""
 
-    monkeypatch.setattr("typocombine.parsing.stanza.parser._stanza", record)
+    monkeypatch.setattr("typocombine.parsing.stanza.fitting.run_stanza", record)
     for auxiliaries in ([], ["italian"]):
         tc.train("irish", auxiliaries, parser="stanza", effort="quick", treebanks=tc.Library.sample())
     assert len(cutoffs) == 4 and len(set(cutoffs)) == 1

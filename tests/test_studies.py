@@ -10,15 +10,14 @@ from helpers import children, is_running, on_linux, sample, saved, start, wait_f
 
 import typocombine as tc
 from typocombine.experiments import store
-from typocombine.experiments.pool import on_cores
 from typocombine.ud.library import SAMPLE
+from typocombine.workers import on_cores
 
 GRID = """
 targets = ["maltese"]
 auxiliaries = ["italian", "english", "irish", "turkish", ["italian", "irish"]]
 seeds = [1, 2]
 passes = 2
-strategies = "concatenate"
 """
 RUNS = 14
 
@@ -99,7 +98,7 @@ def test_runs_are_shared_and_reused_only_while_nothing_has_changed(cli):
         return tc.study(saved("s.toml", text), dry_run=True, treebanks=SAMPLE).stored
 
     cli("study", saved("first.toml", design), "--sample")
-    assert already_stored(design + 'auxiliaries = "turkish"') == 1
+    assert already_stored(design + "seeds = [1, 2]") == 1
     assert already_stored(design.replace("1", "2")) == already_stored(design + "seeds = 2") == 0
     (path,) = Path("runs/store").iterdir()
     saved(path, path.read_text().replace('"seconds": ', '"seconds": 1'))
@@ -111,12 +110,10 @@ def test_runs_are_shared_and_reused_only_while_nothing_has_changed(cli):
 
 def test_a_failed_run_is_reported_and_stops_no_other(cli, monkeypatch):
     def perform(trial, real=store.perform):
-        return 1 / 0 if "Irish" in trial.lesson.label else real(trial)
+        return 1 / 0 if "Irish" in trial.label else real(trial)
 
     monkeypatch.setattr(store, "perform", perform)
-    design = saved(
-        "s.toml", 'targets = "maltese"\nauxiliaries = ["irish", "turkish"]\npasses = 1\nstrategies = "concatenate"'
-    )
+    design = saved("s.toml", 'targets = "maltese"\nauxiliaries = ["irish", "turkish"]\npasses = 1')
     assert (
         "Irish-Sample, seed 1 failed: ZeroDivisionError"
         in cli("study", design, "--sample", "--workers", 1, status=1).out

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typocombine.api.running import run
     from typocombine.api.scoring import errors_of, score
     from typocombine.api.studies import correlate, fit_ranker, study
-    from typocombine.api.training import train
+    from typocombine.api.training import pretrain, train
     from typocombine.api.treebanks import check, fetch, read, treebanks, write
     from typocombine.api.typology import cluster, compare, distances, features
     from typocombine.ud.library import Library
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError", "Library", "TypocombineError", "__version__", "check", "cluster", "compare", "correlate",
     "dendrogram", "distances", "draw", "errors_of", "features", "fetch", "fit_ranker", "heatmap",
-    "language_map", "load", "merge", "parse", "project", "read", "recommend", "run", "score", "study",
+    "language_map", "load", "merge", "parse", "pretrain", "project", "read", "recommend", "run", "score", "study",
     "tanglegram", "train", "transfer", "treebanks", "write",
 ]  # fmt: skip
 
@@ -32,7 +32,7 @@ _HOMES = {
     "api.choosing": "merge recommend",
     "api.figures": "dendrogram heatmap language_map tanglegram",
     "api.models": "load parse",
-    "api.training": "train",
+    "api.training": "pretrain train",
     "api.drawing": "draw",
     "api.routes": "project transfer",
     "api.running": "run",

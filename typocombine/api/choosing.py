@@ -2,15 +2,16 @@
 
 import logging
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
 from typocombine.api.view import warn_of_unequal_sizes
 from typocombine.combine import corpora, merging
-from typocombine.combine.mixing import STRATEGIES
 from typocombine.combine.ranking import DEFAULT_RANKER, Filters, Ranking, rank
 from typocombine.errors import InputError, UnknownNameError
+from typocombine.parsing.encoders.table import likely_to_help
 from typocombine.storage import guarded
 from typocombine.typology.names import auxiliaries_for
 from typocombine.typology.profiler import in_atlas
@@ -22,27 +23,28 @@ from typocombine.ud.splits import load_splits
 from typocombine.ud.treebank import Treebank
 from typocombine.ud.writer import write
 
+if TYPE_CHECKING:
+    from typocombine.api.training_options import TrainingOptions
+
 log = logging.getLogger(__name__)
 _WITHOUT_TEXT = "lang2vec-syntax"
 _RACED = 8
 
 
-def auxiliaries_of(library: Library, names: Names, target: Source) -> list[Source]:
-    return auxiliaries_for(library, listed(names), target)
-
-
 def _verified(
-    library: Library, target: Source, ranking: Ranking, table: pl.DataFrame, workers: int | None
+    library: Library,
+    source: Source,
+    ranking: Ranking,
+    table: pl.DataFrame,
+    workers: int | None,
+    options: "TrainingOptions",
+    licence: str | None,
 ) -> pl.DataFrame:
-    from typocombine.experiments.race import race
-    from typocombine.experiments.store import Store
-    from typocombine.parsing.backends import backend
+    from typocombine.api.training_options import config_of
+    from typocombine.experiments.successive_halving import verify
 
-    backend("compact").require()
-    splits = load_splits(library, target, for_scoring=True)
-    splits.train.require_trees()
-    gathered = corpora.gather(library, target, splits, ranking.best(table.height))
-    measured = race(gathered, splits.dev.require_trees(), Store(library.workspace), workers)
+    config = config_of(library, {"effort": "quick", **options})
+    measured = verify(library, source, ranking.best(table.height), config, licence, workers)
     described = measured.join(table.drop("rank", "in_set"), on="treebank", maintain_order="left")
     return described.with_row_index("rank", offset=1)
 
@@ -64,11 +66,14 @@ def recommend(
     verify: bool = False,
     workers: int | None = None,
     treebanks: Treebanks = None,
+    **training: "Unpack[TrainingOptions]",
 ) -> pl.DataFrame:
     """Auxiliaries for a target, best first. `in_set` marks those that `run` would train with.
 
-    With `verify`, the top candidates are raced with short trainings, and ordered by their gain on dev.
+    With `verify`, the top candidates are tried in short trainings, and ordered by their gain on dev.
     """
+    if training and not verify:
+        raise InputError(f"--{next(iter(training))} is for the trainings of --verify")
     library, source = library_of(treebanks), None
     try:
         source = library.resolve(target)
@@ -101,11 +106,13 @@ def recommend(
     if method == "marsagram-all" and sentences is None:
         warn_of_unequal_sizes(ranking.pool.profiles.size())
     table = ranking.described(top or (_RACED if verify else None)).with_columns(method=pl.lit(method))
+    if not training.get("encoder") and (hint := likely_to_help(metadata, licence)):
+        log.info("%s", hint)
     if not verify:
         return table
     if source is None:
         raise InputError(f"--verify trains parsers, and {metadata.name} has no treebank to train on")
-    return _verified(library, source, ranking, table, workers)
+    return _verified(library, source, ranking, table, workers, training, licence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +137,10 @@ def merge(
     """The target's training data and the auxiliaries as one valid treebank, for any other trainer."""
     library = library_of(treebanks)
     source = library.resolve(target)
-    others = auxiliaries_of(library, auxiliaries, source)
-    splits = load_splits(library, source, for_scoring=False)
-    gathered = corpora.gather(library, source, splits, others, STRATEGIES["concatenate"])
+    others = auxiliaries_for(library, listed(auxiliaries), source)
+    own = corpora.Target.of(source, load_splits(library, source, for_scoring=False))
+    gathered = [own.corpus, *corpora.AuxiliaryReader(library, None).gather(own, others)]
+    corpora.announce_removed(gathered)
     merged = merging.merge(gathered, keep_columns=keep_columns)
     if output:
         write(merged, output)

@@ -1,9 +1,11 @@
 """Loading a model, and parsing with it."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+
+import polars as pl
 
 from typocombine import progress
 from typocombine.api.inputs import Name, Sentences, Treebanks, library_of, require_apart, treebank_of
@@ -24,7 +26,12 @@ def load(model: Name) -> Model:
     return Model.load(Path(model))
 
 
-def _words(model: Model, path: Path, library: Library, raw: bool | None) -> Iterator[Treebank]:
+def sentences_in(
+    path: Path,
+    library: Library,
+    tokenize: Callable[[Iterable[pl.Series], str], Iterator[Treebank]],
+    raw: bool | None = None,
+) -> Iterator[Treebank]:
     """A `.txt` is raw text and a `.conllu` is not. Of anything else, the first line that is no comment tells."""
     if raw is None and (is_conllu(path) or plain_name(path).suffix.lower() == ".txt"):
         raw = not is_conllu(path)
@@ -34,12 +41,12 @@ def _words(model: Model, path: Path, library: Library, raw: bool | None) -> Iter
     if raw is None:
         raw = not first.filter(first.str.contains(r"^[^#\s]")).head(1).str.contains(r"^\d[\d.-]*\t").any()
     lines = chain([first], blocks)
-    return model.tokenize(lines, shown(path)) if raw else library.stream(path, lines)
+    return tokenize(lines, shown(path)) if raw else library.stream(path, lines)
 
 
 def _parsed(model: Model, path: Path, library: Library, raw: bool | None) -> Iterator[Treebank]:
     words = 0
-    for block in _words(model, path, library, raw):
+    for block in sentences_in(path, library, model.tokenize, raw):
         yield model.annotate(block)
         words += block.size
         progress.report("Parsing", words / (words + 200_000))  # the total is unknown until the end

@@ -2,27 +2,53 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Unpack
 
 import polars as pl
 
-from typocombine.api.choosing import auxiliaries_of
-from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed, require_apart, treebank_of
+from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed, treebank_of
+from typocombine.api.models import sentences_in
+from typocombine.api.training_options import TrainingOptions, config_of
 from typocombine.combine import parallel, projection
-from typocombine.combine.corpora import gather, summary
+from typocombine.combine.corpora import AuxiliaryReader, Target, announce_removed, summary
 from typocombine.combine.merging import publishable
-from typocombine.combine.ranking import rank
-from typocombine.combine.transfer import TRANSFER_METHOD, TRANSFER_SOURCES, transfer_mix
+from typocombine.combine.mixing import STRATEGIES
 from typocombine.errors import InputError
-from typocombine.storage import atomic_folder
+from typocombine.experiments.encoder_choice import with_chosen_encoder
+from typocombine.experiments.transfer import TRANSFER_SOURCES, nearest_sources, specify_transfer, without_trees
+from typocombine.parsing.model import tokenizer_class
+from typocombine.parsing.monitor import Monitor
+from typocombine.parsing.pipeline import encode_ahead, execute
+from typocombine.parsing.specification import announce
+from typocombine.storage import atomic_folder, guarded
+from typocombine.typology.names import auxiliaries_for
+from typocombine.ud.library import Library
 from typocombine.ud.lines import plain_name
-from typocombine.ud.sources import is_conllu
-from typocombine.ud.splits import load_splits
-from typocombine.ud.treebank import Treebank
+from typocombine.ud.reader import collect
+from typocombine.ud.sources import Source, is_conllu
+from typocombine.ud.splits import Splits, load_splits
+from typocombine.ud.treebank import ANNOTATION, Treebank
 from typocombine.ud.writer import write
 
 _PARSED = "parsed.conllu"
 
 
+def _target_text(library: Library, source: Source, has_encoder: bool) -> Target:
+    """With an encoder, the text needs no tags, and need not be CoNLL-U."""
+    path = source.files[source.main_split][0]
+    if has_encoder and source.local and not is_conllu(path):
+        # No treebank shows how this language is cut, so the English sample teaches what most have in common.
+        sample = Library.sample()
+        tokenizer = tokenizer_class().train(sample.read(sample.resolve("english")))
+        text = collect(sentences_in(path, library, tokenizer.sentences))
+        return Target.of(source, Splits(text, text.take([]), text.take([])))
+    target = Target.of(source, load_splits(library, source, for_scoring=False, needs="tags"))
+    if target.train.has("upos") or not has_encoder:
+        target.train.require_tags()
+    return target
+
+
+@guarded
 def transfer(
     target: Name,
     sources: Names = (),
@@ -30,41 +56,40 @@ def transfer(
     output: Name,
     among: Names = (),
     top: int = TRANSFER_SOURCES,
-    effort: str = "standard",
     seed: int = 1,
+    licence: str | None = None,
     overwrite: bool = False,
     treebanks: Treebanks = None,
+    **options: Unpack[TrainingOptions],
 ) -> pl.DataFrame:
-    """Parse tagged text that has no trees. Any trees that the target does have are never looked at.
+    """Parse text that has no trees: tagged text or, with an encoder, any. Its own trees are never looked at.
 
-    `output` gets the model `delexicalised/`, its trees for the target in `parsed.conllu`, and the model
-    `relexicalised/` that learned from those. The result lists the sources.
+    `output` gets the model `delexicalised/`, which learned from the sources alone, its trees for the target in
+    `parsed.conllu`, and the model `relexicalised/` that learned from those. The result lists the sources.
     """
-    from typocombine.experiments.trial import student_lesson
-    from typocombine.parsing.backends import backend
-    from typocombine.parsing.model import Model
-    from typocombine.parsing.protocol import Lesson, Recipe
-
-    library, recipe = library_of(treebanks), Recipe(effort=effort, seed=seed, reads="tags")
-    backend(recipe.parser).require()
-    source = library.resolve(target)
+    library = library_of(treebanks)
+    config, source = config_of(library, options, seed=seed), library.resolve(target)
+    chosen = auxiliaries_for(library, listed(sources), source, licence=licence)
     with atomic_folder(Path(output), _PARSED, overwrite) as scratch:
-        splits = load_splits(library, source, for_scoring=False)
-        splits = replace(splits, train=splits.train.without("head", "deprel", "deps").require_tags())
-        chosen = auxiliaries_of(library, sources, source)
-        if not chosen:
-            chosen = rank(library, source, listed(among), training_data=splits.train, method=TRANSFER_METHOD).best(top)
-        tagged, *teachers = gather(library, source, splits, chosen)
-        mix = transfer_mix([teacher.treebank for teacher in teachers])
-        lesson = Lesson(mix, recipe, mix.target.take([]), label="Training on tags")
-        teacher, _ = Model.train(lesson)
-        parsed = teacher.annotate(tagged.treebank)
-        student, _ = Model.train(replace(student_lesson(lesson, parsed), label="Training on tags and words"))
-        teacher.save(scratch / "delexicalised")
-        student.save(scratch / "relexicalised")
-        with_trees = tagged.treebank.with_columns(head=parsed.words["head"], deprel=parsed.words["deprel"])
-        write(publishable({source.name: with_trees}), scratch / _PARSED)
-    return summary(teachers)
+        own = without_trees(_target_text(library, source, bool(config.encoder)))
+        config = with_chosen_encoder(
+            config, replace(own.with_train(own.train.without(*ANNOTATION)), dev=own.dev.take([])), licence
+        )
+        if not config.encoder:
+            own.train.require_tags()
+        chosen = chosen or nearest_sources(library, own, listed(among), top, licence)
+        corpora = AuxiliaryReader(library, STRATEGIES["balanced"].most_words).gather(own, chosen)
+        announce_removed([own.corpus, *corpora])
+        _, spec = specify_transfer(own, [corpus.treebank for corpus in corpora], config)
+        announce([spec], 1)
+        encode_ahead([spec])
+        trained = execute(spec, Monitor())
+        assert trained.teacher and trained.pseudo_labelled
+        replace(trained.teacher, tokenizer=trained.model.tokenizer).save(scratch / "delexicalised")
+        trained.model.save(scratch / "relexicalised")
+        parsed = own.train.with_columns(*map(pl.lit, trained.pseudo_labelled.words.select("upos", "head", "deprel")))
+        write(publishable({source.name: parsed}), scratch / _PARSED)
+    return summary(corpora)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +99,7 @@ class Projected:
     """Sentences that kept a placeholder from every source."""
 
 
+@guarded
 def project(
     translation: Name,
     sources: Names,
@@ -89,8 +115,6 @@ def project(
     path, originals, files = Path(translation), listed(sources), listed(alignments)
     if not originals or (files and len(files) != len(originals)):
         raise InputError("give at least one source, and either no alignments or one file for each source")
-    if output:
-        require_apart(output, path, *originals, *files)
     if library_of(treebanks).skip_invalid:
         raise InputError("--skip-invalid would put parallel files out of step; `treebanks check` lists what to mend")
     target, pairs = (treebank_of(path) if is_conllu(path) else parallel.read_translation(path)).require_text(), []

@@ -4,42 +4,40 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count as numbers
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
-from typocombine.api.choosing import auxiliaries_of
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
+from typocombine.api.training_options import TrainingOptions, config_of
 from typocombine.api.view import REPLICATES, View
-from typocombine.combine.corpora import gather, summary
-from typocombine.combine.mixing import strategy_for
+from typocombine.combine.corpora import AuxiliaryReader, Target
+from typocombine.combine.mixing import STRATEGIES
 from typocombine.combine.ranking import DEFAULT_RANKER, RANKERS, SET_SIZE, Filters, Ranking, rank
 from typocombine.errors import InputError, choose
-from typocombine.experiments.run import SYSTEMS, experiment
-from typocombine.parsing.backends import backend
-from typocombine.parsing.protocol import Recipe
+from typocombine.experiments.encoder_choice import with_chosen_encoder
+from typocombine.experiments.run import Fold, compare_systems, data_table, splits_to_judge
+from typocombine.parsing.encoders.table import likely_to_help
 from typocombine.report.chart import Chart
 from typocombine.report.pages import run_page
 from typocombine.report.typology_figures import dendrogram
-from typocombine.storage import atomic_folder, write_document, write_text
+from typocombine.storage import atomic_folder, guarded, write_document, write_text
 from typocombine.typology.methods import DEFAULT_METHOD, METHODS
+from typocombine.typology.names import auxiliaries_for
 from typocombine.typology.selection import Selection
 from typocombine.ud.library import SAMPLE, Library
 from typocombine.ud.sources import Source
-from typocombine.ud.splits import load_splits
 from typocombine.ud.tagsets import read_lexicon
 from typocombine.ud.treebank import Treebank
 from typocombine.ud.writer import write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RESULT = "result.json"
-SAMPLE_NOTE = (
-    "The sample is tiny, repetitive and model-labelled: its scores only show the workflow, and say nothing more."
-)
-_ONE_SEED_NOTE = "One seed was run, so the intervals resample sentences only; --seeds 3 adds the noise of training."
+SAMPLE_NOTE = "The sample is tiny and model-labelled: its scores only show the workflow, and say nothing more."
+_FOLDS_NOTE = "Each fold chose its auxiliaries from its own training sentences; those listed are the saved model's."
 _LISTED_CANDIDATES = 15
 _RESAMPLED_WORDS = 1_000_000  # beyond which cluster support would hold up the training
 
@@ -50,6 +48,10 @@ class Result:
     verdict: str
     notes: list[str]
     scores: pl.DataFrame
+    """A row for each metric, with every system's score and every gain."""
+    steps: pl.DataFrame
+    """A row for each system, with what it adds to the one before."""
+    from_raw_text: pl.DataFrame
     ranking: pl.DataFrame
     data: pl.DataFrame
     content: dict[str, Any]
@@ -58,7 +60,7 @@ class Result:
     def _repr_html_(self) -> str:
         from html import escape
 
-        return "".join(f"<p>{escape(text)}</p>" for text in (self.verdict, *self.notes)) + self.scores._repr_html_()
+        return "".join(f"<p>{escape(text)}</p>" for text in (self.verdict, *self.notes)) + self.steps._repr_html_()
 
 
 @contextmanager
@@ -89,6 +91,7 @@ def _neighbours(ranking: Ranking, target: Source, train: Treebank) -> Chart:
     return dendrogram(view.tree(replicates=replicates), view.tree_caption())
 
 
+@guarded
 def run(
     target: Name,
     auxiliaries: Names = (),
@@ -98,66 +101,69 @@ def run(
     method: str = DEFAULT_RANKER,
     metric: str | None = None,
     licence: str | None = None,
-    parser: str = "compact",
-    effort: str = "standard",
-    seeds: int = 1,
-    passes: int | None = None,
-    strategy: str = "balanced",
-    encoder: str | None = None,
+    seeds: int | None = None,
     lexicon: Name | None = None,
     workers: int | None = None,
     output: Name | None = None,
     overwrite: bool = False,
     treebanks: Treebanks = None,
+    **options: Unpack[TrainingOptions],
 ) -> Result:
     """Rank auxiliaries (unless they are given), train with and without the `top` ones, score, and report."""
     library = library_of(treebanks)
-    recipe, mixing = Recipe(parser, effort, 1, passes, encoder), strategy_for(strategy, effort)
+    config = config_of(library, options)
     choose("method", method, RANKERS)
-    backend(parser).require()
-    if min(seeds, top) < 1:
+    if min(1 if seeds is None else seeds, top) < 1:
         raise InputError("--seeds and --top must be at least 1")
     if listed(auxiliaries) and listed(among):
         raise InputError("--with names the auxiliaries, and --among lets them be chosen; give one of the two")
     source = library.resolve(target)
-    given = auxiliaries_of(library, auxiliaries, source)
+    given = auxiliaries_for(library, listed(auxiliaries), source, licence=licence)
     listed_words = read_lexicon(Path(lexicon)) if lexicon else None
-    claimed = nullcontext(Path(output)) if output else _fresh_folder(library, source)
+    reader = AuxiliaryReader(library, STRATEGIES[config.strategy].most_words)
 
-    with claimed as folder, atomic_folder(folder, RESULT, overwrite) as scratch:
-        splits = load_splits(library, source, for_scoring=True)
-        for part in (splits.train, splits.dev, splits.test):
-            part.require_text().require_trees().require_tags()
-        corpora = gather(library, source, splits, given, mixing) if given else None
+    def ranked(own: Target) -> Ranking:
         candidates, filters = given or listed(among), Filters(licence)
-        ranking = rank(
-            library, source, candidates, training_data=splits.train, method=method, metric=metric, filters=filters
-        )
-        corpora = corpora or gather(library, source, splits, ranking.proposed(top), mixing)
-        figure = _neighbours(ranking, source, splits.train)
+        return rank(library, source, candidates, training_data=own.train, method=method, metric=metric, filters=filters)
 
-        recipes = [replace(recipe, seed=seed) for seed in range(1, seeds + 1)]
-        done = experiment(corpora, splits, recipes, mixing, listed_words, scratch / "models", workers)
-        (scratch / "models" / done.winner).rename(scratch / "model")
+    def fold_of(own: Target, ranking: Ranking | None = None) -> Fold:
+        return Fold(own, reader.gather(own, given or (ranking or ranked(own)).proposed(top)))
+
+    claimed = nullcontext(Path(output)) if output else _fresh_folder(library, source)
+    with claimed as folder, atomic_folder(folder, RESULT, overwrite) as scratch:
+        splits, fold_splits = splits_to_judge(library, source)
+        own = Target.of(source, splits)
+        reader.gather(own, given)  # what is wrong with a named treebank is said best by reading it
+        ranking = ranked(own)
+        final, folds = fold_of(own, ranking), [fold_of(Target.of(source, part)) for part in fold_splits]
+        data = data_table(final, folds)
+        figure, config = _neighbours(ranking, source, own.train), with_chosen_encoder(config, own, licence)
+
+        findings = compare_systems(final, folds, config, seeds, listed_words, scratch / "models", workers)
+        (scratch / "models" / findings.winner).rename(scratch / "model")
         shutil.rmtree(scratch / "models")
-        for system in SYSTEMS:
-            write(done.outcomes[system][0].predictions or [], scratch / f"{system}.conllu")
-        if "test" not in source.files or source.main_split == "test":  # held out here, so nobody else has it
-            write(splits.test, scratch / "gold.conllu")
+        for system, outcomes in findings.outcomes.items():
+            write(outcomes[0].predictions or [], scratch / f"{system}.conllu")
+        if "test" not in source.files or source.main_split == "test" or folds:  # held out here, so nobody else has it
+            write(findings.gold, scratch / "gold.conllu")
 
-        notes = [SAMPLE_NOTE] * (library.root == SAMPLE)
-        notes += [_ONE_SEED_NOTE] * (seeds == 1)
-        data, table = summary(corpora), ranking.described(max(_LISTED_CANDIDATES, top), top)
+        notes = [SAMPLE_NOTE] * (library.root == SAMPLE) + [_FOLDS_NOTE] * bool(folds and not given)
+        if not options.get("encoder") and (hint := likely_to_help(source.metadata, licence)) and library.root != SAMPLE:
+            notes.append(f"{hint}.")
+        table = ranking.described(max(_LISTED_CANDIDATES, top), top)
         content = {
             "target": source.name,
-            "auxiliaries": [corpus.metadata.name for corpus in corpora[1:]],
+            "auxiliaries": [corpus.metadata.name for corpus in final.auxiliaries],
             "method": method,
             "metric": ranking.metric,
             "notes": notes,
-            **done.as_dict(),
+            **findings.as_dict(),
             "data": data.to_dicts(),
             "ranking": table.to_dicts(),
         }
-        write_text(scratch / "report.html", run_page(done, notes, f"the {method} ranker", table, figure, data))
+        page = run_page(source.name, findings, None if folds else own.train, notes, method, table, figure, data)
+        write_text(scratch / "report.html", page)
         write_document(scratch / RESULT, FORMAT_VERSION, content)
-    return Result(folder, done.verdict, notes, done.table, table, data, content)
+    return Result(
+        folder, findings.verdict, notes, findings.table, findings.by_step, findings.from_raw_text, table, data, content
+    )

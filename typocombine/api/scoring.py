@@ -7,7 +7,7 @@ import polars as pl
 
 from typocombine.api.inputs import Name, Sentences, Treebanks, treebank_of
 from typocombine.evaluation.breakdown import breakdown, fixed_and_broken
-from typocombine.evaluation.intervals import gain
+from typocombine.evaluation.intervals import difference
 from typocombine.evaluation.scores import HEADLINE, Comparison, Scores
 
 _LISTED_SENTENCES = 10
@@ -50,7 +50,7 @@ def errors_of(
     tables = breakdown(comparison, known)
     if baseline is not None:
         before, after = score(comparison.gold, baseline, treebanks=treebanks), comparison.scores
-        gains = [{"metric": metric, **asdict(gain([before], [after], metric))} for metric in HEADLINE]
+        gains = [{"metric": metric, **asdict(difference(before, after, metric))} for metric in HEADLINE]
         tables["gain over the baseline"] = pl.DataFrame(gains).rename({"value": "gain"})
         for change, rows in fixed_and_broken(comparison.gold, before, after).items():
             tables[f"sentences {change}"] = rows.head(_LISTED_SENTENCES).with_columns(pl.col("sentence") + 1)

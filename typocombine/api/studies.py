@@ -11,13 +11,14 @@ from typocombine.experiments import picks
 from typocombine.experiments.analysis import Analysis
 from typocombine.experiments.design import read_design
 from typocombine.experiments.grid import plan
-from typocombine.experiments.pool import cores
 from typocombine.experiments.results import results_table
 from typocombine.experiments.score_table import read_scores
 from typocombine.experiments.store import Store
-from typocombine.parsing.backends import announce, backend, wall_seconds
+from typocombine.parsing.backends import backend
+from typocombine.parsing.specification import announce, wall_seconds
 from typocombine.report.tables import to_latex, write_csv
-from typocombine.storage import write_text
+from typocombine.storage import atomic_folder, guarded, refuse_existing, write_text
+from typocombine.workers import cores
 
 _RESULTS = "results.csv"
 _MEASURED = "measured on the other split"
@@ -40,24 +41,20 @@ class Study:
         return self.analysis.scores._repr_html_() if self.analysis else None
 
 
-def _require_own(folder: Path) -> None:
-    """A study's files are made anew from the store each time, but nobody else's are replaced."""
-    if folder.is_file() or ((folder / "report.html").exists() and not (folder / _RESULTS).exists()):
-        raise InputError(f"{folder} already exists and holds something else; name another folder")
-
-
-def _publish(analysis: Analysis, folder: Path, title: str, notes: list[str], design: object) -> None:
+def _publish(analysis: Analysis, folder: Path, overwrite: bool, title: str, notes: list[str], design: object) -> None:
     from typocombine.report.pages import study_page
 
-    write_csv(analysis.results, folder / _RESULTS)
-    for name, table in (("correlations", analysis.correlations), ("picks", analysis.picks)):
-        if table.height:
-            write_csv(table.with_columns(pl.col(pl.Float64).round(4)), folder / f"{name}.csv")
-    correlated = analysis.overall_correlations.drop("group", "pairs")
-    write_text(folder / "table.tex", to_latex(correlated if correlated.height else analysis.scores))
-    write_text(folder / "report.html", study_page(title, analysis, notes, design))
+    with atomic_folder(folder, _RESULTS, overwrite) as scratch:
+        write_csv(analysis.results, scratch / _RESULTS)
+        for name, table in (("correlations", analysis.correlations), ("picks", analysis.picks)):
+            if table.height:
+                write_csv(table.with_columns(pl.col(pl.Float64).round(4)), scratch / f"{name}.csv")
+        correlated = analysis.overall_correlations.drop("group", "pairs")
+        write_text(scratch / "table.tex", to_latex(correlated if correlated.height else analysis.scores))
+        write_text(scratch / "report.html", study_page(title, analysis, notes, design))
 
 
+@guarded
 def study(
     file: Name,
     *,
@@ -65,6 +62,7 @@ def study(
     dry_run: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
+    device: str = "auto",
     treebanks: Treebanks = None,
 ) -> Study:
     """Run the grid of a TOML file. Runs that the workspace holds already, from any study, are not repeated."""
@@ -72,37 +70,38 @@ def study(
     if library.root is None and design.treebanks:
         library = library.rooted_at(design.treebanks)
     folder = Path(output) if output else library.workspace / "runs" / (Path(file).stem.strip(".") or "study")
-    _require_own(folder)
+    refuse_existing(folder, _RESULTS, overwrite=True)  # a study's own files are made anew from the store
     for parser in [] if scheduler or dry_run else design.parsers:
         backend(parser).require()
-    grid, store = plan(library, design), Store(library.workspace)
+    grid, store = plan(library, design, device), Store(library.workspace)
     pending, runs = store.pending(grid.trials.values()), len({trial.key for trial in grid.trials.values()})
-    lessons = [lesson for trial in pending for lesson in trial.lessons]
-    seconds = wall_seconds(lessons, workers or cores())
+    specifications = [trial.specification for trial in pending]
+    seconds = wall_seconds(specifications, workers or cores())
     if dry_run:
         return Study(runs, runs - len(pending), seconds)
     if not scheduler:
-        announce(lessons, workers or cores())
+        announce(specifications, workers or cores())
     errors = store.complete(pending, workers=workers, scheduler=scheduler)
-    failures = [f"{trial.lesson.label} failed: {errors[trial.key]}" for trial in pending if trial.key in errors]
+    failures = [f"{trial.label} failed: {errors[trial.key]}" for trial in pending if trial.key in errors]
     if len(failures) == runs:
         raise TypocombineError(f"every run failed. The first: {failures[0]}")
     analysis = Analysis(results_table(library, grid, store))
-    _publish(analysis, folder, Path(file).stem, failures, design.model_dump(exclude={"treebanks"}))
+    _publish(analysis, folder, True, Path(file).stem, failures, design.model_dump(exclude={"treebanks"}))
     return Study(runs, runs - len(pending), seconds, folder, analysis, failures)
 
 
-def correlate(scores: Name, *, output: Name | None = None, treebanks: Treebanks = None) -> Analysis:
+@guarded
+def correlate(
+    scores: Name, *, output: Name | None = None, overwrite: bool = False, treebanks: Treebanks = None
+) -> Analysis:
     """Analyse a CSV of scores from any parser, or a study's results.csv, as a study's own would be."""
     analysis = Analysis(read_scores(library_of(treebanks), Path(scores)))
     if output:
-        _require_own(Path(output))
-        if (Path(output) / _RESULTS).exists():
-            raise InputError(f"{output} holds results already; name another folder")
-        _publish(analysis, Path(output), Path(scores).stem, [], None)
+        _publish(analysis, Path(output), overwrite, Path(scores).stem, [], None)
     return analysis
 
 
+@guarded
 def fit_ranker(results: Names, *, output: Name | None = None) -> pl.DataFrame:
     """Fit the learned ranker to studies' results.csv files, and judge it beside the other methods.
 

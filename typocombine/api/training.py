@@ -1,76 +1,101 @@
-"""Training a model."""
+"""Training a model, and the networks that models start from."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
+
+import polars as pl
 
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
-from typocombine.api.models import _parsed
-from typocombine.combine.corpora import cleared, gather
-from typocombine.combine.mixing import Mix, strategy_for
-from typocombine.combine.overlap import HeldOut
-from typocombine.parsing.backends import announce, backend
-from typocombine.parsing.model import MANIFEST, Model
-from typocombine.parsing.protocol import Lesson, Recipe
-from typocombine.storage import refuse_existing
-from typocombine.ud import limits, reader
+from typocombine.api.models import sentences_in
+from typocombine.api.training_options import TrainingOptions, config_of
+from typocombine.combine.corpora import AuxiliaryReader, Target, announce_removed
+from typocombine.combine.mixing import STRATEGIES
+from typocombine.errors import InputError
+from typocombine.experiments.encoder_choice import with_chosen_encoder
+from typocombine.experiments.self_training import specify_self_training
+from typocombine.parsing.model import MANIFEST, Model, StoredModel, tokenizer_class
+from typocombine.parsing.monitor import Monitor
+from typocombine.parsing.pipeline import encode_ahead, execute
+from typocombine.parsing.specification import announce, specify
+from typocombine.storage import guarded, refuse_existing
 from typocombine.ud.catalogue import Metadata
-from typocombine.ud.lines import read_lines
+from typocombine.ud.reader import collect
 from typocombine.ud.splits import load_splits
 from typocombine.ud.tagsets import read_lexicon
 
 log = logging.getLogger(__name__)
 
 
+@guarded
 def train(
     target: Name,
     auxiliaries: Names = (),
     *,
     output: Name | None = None,
-    parser: str = "compact",
-    effort: str = "standard",
     seed: int = 1,
-    passes: int | None = None,
-    strategy: str = "balanced",
-    encoder: str | None = None,
     reads: str = "words",
     lexicon: Name | None = None,
     self_training: Name | None = None,
+    teacher: Name | None = None,
+    licence: str | None = None,
     overwrite: bool = False,
     treebanks: Treebanks = None,
+    **options: Unpack[TrainingOptions],
 ) -> Model:
     """Train on a target's training data. A corpus with tags and no trees gives a tagger.
 
-    `self_training` is more text of the target's language: a first model parses it, and it joins the auxiliaries.
+    `self_training` is more text of the target's language to learn from, once a first model or the saved model
+    `teacher` has parsed it.
     """
     library = library_of(treebanks)
-    recipe, mixing = Recipe(parser, effort, seed, passes, encoder, reads), strategy_for(strategy, effort)
-    backend(parser).require()
+    config, stored_teacher = (
+        config_of(library, options, seed=seed, reads=reads),
+        teacher and StoredModel.at(Path(teacher)),
+    )
+    if teacher and not self_training:
+        raise InputError("--teacher needs text to parse; name it with --self-train")
     if output:
         refuse_existing(Path(output), MANIFEST, overwrite)
-    if self_training:  # a wrong path should not wait for a training
-        next(read_lines(Path(self_training), line_bytes=limits.RAW_LINE_BYTES), None)
     source, others = library.resolve(target), []
     if listed(auxiliaries):
-        from typocombine.api.choosing import auxiliaries_of  # SciPy is slow to import
+        from typocombine.typology.names import auxiliaries_for  # SciPy is slow to import
 
-        others = auxiliaries_of(library, auxiliaries, source)
-    splits = load_splits(library, source, for_scoring=False)
-    if splits.train.has("head") or reads != "words" or not splits.train.has("xpos"):
-        splits.train.require_tags()
-    if splits.train.has("head") or reads != "words":
-        splits.train.require_trees()
-    else:
+        others = auxiliaries_for(library, listed(auxiliaries), source, licence=licence)
+    own = Target.of(source, load_splits(library, source, for_scoring=False))
+    own.require_trainable(needs_trees=reads != "words")
+    if not own.train.has("head"):
         log.warning("%s has no trees, so the model will be a tagger alone", source.name)
-    own, *borrowed = (corpus.treebank for corpus in gather(library, source, splits, others, mixing))
-    listed_words = read_lexicon(Path(lexicon)) if lexicon else None
-    lesson = Lesson(Mix(own, tuple(borrowed), mixing), recipe, splits.dev, listed_words, draws_curve=False)
-    announce([lesson] * (2 if self_training else 1), 1)
-    model, _ = Model.train(lesson)
+    borrowed = AuxiliaryReader(library, STRATEGIES[config.strategy].most_words).gather(own, others)
+    announce_removed([own.corpus, *borrowed])
+    config, listed_words = with_chosen_encoder(config, own, licence), read_lexicon(Path(lexicon)) if lexicon else None
+    parts = [corpus.treebank for corpus in borrowed]
     if self_training:
-        parsed = reader.collect(_parsed(model, Path(self_training), library, None))
-        silver = cleared(Metadata(parsed.name), parsed, HeldOut(splits.held_out)).treebank
-        model, _ = Model.train(replace(lesson, mix=Mix(own, (silver, *borrowed), mixing)))
+        text = collect(sentences_in(Path(self_training), library, tokenizer_class().train(own.train).sentences))
+        announce_removed([unseen := own.cleared(Metadata(text.name), text)])
+        spec = specify_self_training(own, parts, unseen.treebank, config, listed_words, stored_teacher or None)
+    else:
+        spec = specify(own, parts, config, lexicon=listed_words)
+    if output:  # again, now that the model to start from is known to be an input
+        refuse_existing(Path(output), MANIFEST, overwrite)
+    announce([spec], 1)
+    encode_ahead([spec])
+    model = execute(spec, Monitor()).model
     if output:
         model.save(output, overwrite=overwrite)
     return model
+
+
+@guarded
+def pretrain(
+    *, output: Name, scale: float = 1, workers: int | None = None, treebanks: Treebanks = None
+) -> pl.DataFrame:
+    """Pretrain the networks of `init="ud"` on a UD release, resuming where it stopped, and list their sources.
+
+    `scale` multiplies the words that each network reads.
+    """
+    from typocombine.parsing.pretrained.building import build
+
+    library = library_of(treebanks)
+    config_of(library, {})
+    return pl.DataFrame(build(library, Path(output), scale, workers).sources)

@@ -57,7 +57,7 @@ for panel, commands in {
         typology.tanglegram,
         typology.compare,
     ),
-    "Parsers": (training.train, parsers.parse, scoring.score, parsers.draw),
+    "Parsers": (training.train, training.pretrain, parsers.parse, scoring.score, parsers.draw),
     "Languages with no trees": (routes.transfer, routes.project),
     "Studies": (studies.study, studies.correlate, studies.fit_ranker),
 }.items():

@@ -21,13 +21,14 @@ from typocombine.cli.terminal import note, say, show
 def recommend(
     target: Target,
     counting: Keywords,
+    network: Keywords,
     method: Ranker = None,
     among: Among = None,
     top: Annotated[int | None, Option(min=1, help="How many to list. Default: 10; 8 with --verify.")] = None,
     licence: Licence = None,
     min_words: Annotated[int, Option(min=0, help="Only treebanks that lend at least this many words.")] = 0,
     max_words: Annotated[int | None, Option(min=1, help="Only treebanks that lend at most this many.")] = None,
-    verify: Annotated[bool, Option("--verify", help="Race the candidates with short trainings on dev.")] = False,
+    verify: Annotated[bool, Option("--verify", help="Try the candidates in short trainings on dev.")] = False,
     workers: Workers = None,
     as_json: Json = False,
 ) -> None:
@@ -41,6 +42,7 @@ def recommend(
         workers=workers,
         **filters,
         **counting,
+        **network,
     )
     proposed = [] if verify else table.filter("in_set")["treebank"].to_list()
     table = table.head(top or 10)

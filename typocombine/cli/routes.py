@@ -12,6 +12,7 @@ from typocombine.cli.options import (
     Effort,
     Json,
     Keywords,
+    Licence,
     Overwrite,
     Seed,
     Top,
@@ -24,20 +25,23 @@ from typocombine.cli.terminal import note, show
 
 def transfer(
     target: Annotated[
-        str, Argument(help="Text with UPOS tags: a .conllu file, or a treebank whose trees are ignored.")
+        str,
+        Argument(help="CoNLL-U with UPOS tags, whose trees are ignored. With --encoder, raw text too."),
     ],
     folder: Annotated[Path, output("The folder for the two models and the parsed text.")],
     library: Keywords,
+    network: Keywords,
     sources: With = None,
     among: Among = None,
     top: Top = None,
     effort: Effort = "standard",
     seed: Seed = 1,
+    licence: Licence = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Parse tagged text with what other languages' trees teach."""
-    choice = given(among=among, top=top)
+    """Parse text with what other languages' trees teach."""
+    choice = given(among=among, top=top, licence=licence) | network
     used = tc.transfer(
         target, sources or (), output=folder, effort=effort, seed=seed, overwrite=overwrite, **choice, **library
     )

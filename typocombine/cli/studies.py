@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 import typocombine as tc
-from typocombine.cli.options import Json, Keywords, Workers, output
+from typocombine.cli.options import Json, Keywords, Overwrite, Workers, output
 from typocombine.cli.terminal import note, say, show, show_json
+from typocombine.cli.training_options import Device
 from typocombine.progress import duration
 
 if TYPE_CHECKING:
@@ -39,11 +40,20 @@ def study(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")
     ] = None,
+    device: Device = None,
     as_json: Json = False,
 ) -> None:
     """Run a grid of trainings, resuming where it stopped, and correlate distance with gain."""
     try:
-        done = tc.study(file, output=folder, dry_run=dry_run, workers=workers, scheduler=scheduler, **library)
+        done = tc.study(
+            file,
+            output=folder,
+            dry_run=dry_run,
+            workers=workers,
+            scheduler=scheduler,
+            device=device or "auto",
+            **library,
+        )
     except KeyboardInterrupt:
         note("Stopped. Finished runs are stored, and the same command does the rest.")
         raise
@@ -72,10 +82,11 @@ def correlate(
     ],
     library: Keywords,
     folder: Annotated[Path | None, output("A folder for the tables and the report.")] = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Correlate distance with gain in your own scores, from any parser."""
-    _summarise(tc.correlate(scores, output=folder, **library), as_json, {})
+    _summarise(tc.correlate(scores, output=folder, overwrite=overwrite, **library), as_json, {})
 
 
 def fit_ranker(

@@ -37,6 +37,10 @@ def train(
     self_training: Annotated[
         Path | None, Option("--self-train", help="More text to parse and then learn from.")
     ] = None,
+    teacher: Annotated[
+        Path | None, Option(help="A model to parse that text, in place of a first one of its own.")
+    ] = None,
+    licence: Licence = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Train a model: a tokenizer, a tagger, a lemmatiser and a parser."""
@@ -47,6 +51,8 @@ def train(
         seed=seed,
         reads=reads,
         self_training=self_training,
+        teacher=teacher,
+        licence=licence,
         overwrite=overwrite,
         **training,
     )
@@ -62,7 +68,9 @@ def run(
     method: Ranker = None,
     metric: Metric = None,
     licence: Licence = None,
-    seeds: Annotated[int, Option(min=1, max=100, help="Train each parser this many times.")] = 1,
+    seeds: Annotated[
+        int | None, Option(min=1, max=100, help="Train each parser this many times. Default: 2; 1 in each fold.")
+    ] = None,
     workers: Workers = None,
     folder: Annotated[
         Path | None, output("The folder for the report and the model. Default: a new one in runs/.")
@@ -86,8 +94,23 @@ def run(
         show_json(result.content)
         return
     show(result.data)
-    say("\nOn test:\n")
-    show(result.scores.drop(r"^(baseline|combined)_(low|high)$"))
+    say("\nOn held-out sentences, each gain over the row above:\n")
+    show(result.steps)
+    if result.from_raw_text.height:
+        say("\nFrom raw text:\n")
+        show(result.from_raw_text)
     for paragraph in (result.verdict, *result.notes):
         say(f"\n{paragraph}")
     say(f"\nReport: {result.folder / 'report.html'}\nModel:  {result.folder / 'model'}")
+
+
+def pretrain(
+    folder: Annotated[Path, output("The folder for the networks. TYPOCOMBINE_PRETRAINED makes typocombine use it.")],
+    library: Keywords,
+    scale: Annotated[float, Option(help="Multiplies the words that each network reads, and so the time.")] = 1,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Pretrain the networks of --init ud on a UD release, resuming where it stopped."""
+    show(tc.pretrain(output=folder, scale=scale, workers=workers, **library), as_json)
+    note(f"Saved the networks in {folder}")

@@ -1,29 +1,32 @@
-"""The training mix: which sentences a parser sees in each pass."""
+"""The training mix: which sentences a parser sees in each epoch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
 from typocombine.arrays import Array, offsets, owners
-from typocombine.errors import choose
 from typocombine.ud.treebank import Treebank, concat
 
-_MOST_REPEATS = 5  # of the auxiliaries within one pass
+MOST_REPEATS = 5  # of any one auxiliary within an epoch
+_LARGEST_RATIO = 5  # to which `least_words` can raise a small target's ratio
 _DRAWN_WORDS = 300_000
 
 
 @dataclass(frozen=True)
 class Strategy:
     ratio: float | None
-    """Auxiliary words per target word in a pass. None takes every sentence once."""
+    """Auxiliary words for each target word in a mixed epoch. None takes every sentence once."""
     final_share: float
     """The share of the passes, at the end, that see the target alone."""
     marks_sources: bool
     """Whether the parser is told which treebank a sentence is from."""
     least_words: int = 0
-    """Auxiliary words in a pass, however small the target, if there are as many."""
+    """Auxiliary words in a mixed epoch of a small target."""
+    size_exponent: float = 0
+    """An auxiliary's share grows with this power of its size. At 0, no large one drowns out a closer one."""
 
     @property
     def most_words(self) -> int | None:
@@ -39,10 +42,12 @@ RELEXICALISING = Strategy(ratio=3.0, final_share=0.0, marks_sources=False, least
 """For a target whose trees are a parser's guesses. Set apart from the gold ones, they would only be copied."""
 
 
-def strategy_for(name: str, effort: str) -> Strategy:
-    """Above the quick effort, the network is large enough to profit from more auxiliary words."""
-    strategy = choose("strategy", name, STRATEGIES)
-    return strategy if effort == "quick" or strategy.ratio is None else replace(strategy, ratio=1.5 * strategy.ratio)
+@dataclass(frozen=True, eq=False)
+class Stage:
+    share: float
+    """Of the training's updates."""
+    epochs: Iterator[Array]
+    """The sentences of each epoch, without end."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,43 +56,58 @@ class Mix:
     auxiliaries: tuple[Treebank, ...] = ()
     strategy: Strategy = STRATEGIES["balanced"]
 
+    @property
+    def parts(self) -> tuple[Treebank, ...]:
+        return self.target, *self.auxiliaries
+
     @cached_property
     def treebank(self) -> Treebank:
         """The target's sentences, then each auxiliary's."""
-        return concat([self.target, *self.auxiliaries])
+        return concat(self.parts)
 
     @cached_property
     def sources(self) -> Array:
         """Each sentence's treebank: 0 for the target."""
-        return owners(np.array([len(treebank) for treebank in (self.target, *self.auxiliaries)]))
+        return owners(np.array([len(treebank) for treebank in self.parts]))
 
     @property
     def _auxiliary_words(self) -> float:
-        """In a pass that holds any."""
-        available, strategy = sum(auxiliary.size for auxiliary in self.auxiliaries), self.strategy
-        if strategy.ratio is None:
-            return available
-        wanted = max(strategy.ratio * self.target.size, min(strategy.least_words, available))
-        return min(wanted, _MOST_REPEATS * available)
+        """Auxiliary words wanted in each mixed epoch."""
+        strategy, own = self.strategy, self.target.size
+        if strategy.ratio is None or not self.auxiliaries:
+            return sum(auxiliary.size for auxiliary in self.auxiliaries)
+        return max(strategy.ratio * own, min(strategy.least_words, _LARGEST_RATIO * own))
 
     @property
     def expansion(self) -> float:
-        """The words that training reads for each of the target's."""
-        mixed = self._auxiliary_words * (1 - self.strategy.final_share) if self.auxiliaries else 0
-        return 1 + mixed / self.target.size
+        """How many times longer than on the target alone the training is.
 
-    def schedule(self, passes: int, rng: np.random.Generator) -> list[Array]:
-        """The sentences of each pass, which always hold all of the target."""
+        With a ratio, it does not depend on which auxiliaries there are, so one baseline is fair to all of them.
+        """
+        return round(1 + self._auxiliary_words * (1 - self.strategy.final_share) / self.target.size, 1)
+
+    @cached_property
+    def words_per_epoch(self) -> Array:
+        """Of each auxiliary, by water-filling: what a small one cannot give within its cap goes to the others."""
+        sizes = np.array([auxiliary.size for auxiliary in self.auxiliaries], dtype=float)
+        if self.strategy.ratio is None:
+            return sizes
+        weights, words, left = sizes**self.strategy.size_exponent, np.zeros(len(sizes)), self._auxiliary_words
+        order = np.argsort(sizes / weights, kind="stable")
+        for position, source in enumerate(order):
+            words[source] = min(left * weights[source] / weights[order[position:]].sum(), MOST_REPEATS * sizes[source])
+            left -= words[source]
+        return words
+
+    def stages(self, rng: np.random.Generator) -> list[Stage]:
+        """Mixed epochs, then the target alone. Every epoch holds all of the target."""
         target = np.arange(len(self.target))
         if not self.auxiliaries:
-            return [target] * passes
-        if self.strategy.ratio is None:
-            return [np.arange(len(self.sources))] * passes
-        # Equal shares, so that a large treebank does not drown out a closer one.
-        share = self._auxiliary_words / len(self.auxiliaries)
-        draws = [self._draws(source + 1, share, rng) for source in range(len(self.auxiliaries))]
-        mixed = passes - int(passes * self.strategy.final_share)
-        return [np.concatenate([target, *map(next, draws)]) for _ in range(mixed)] + [target] * (passes - mixed)
+            return [Stage(1, repeat(target))]
+        draws = [self._draws(source, words, rng) for source, words in enumerate(self.words_per_epoch, 1)]
+        mixed = (np.concatenate([target, *drawn]) for drawn in zip(*draws, strict=True))
+        final = self.strategy.final_share / self.expansion
+        return [Stage(1 - final, mixed), Stage(final, repeat(target))]
 
     def _draws(self, source: int, words: float, rng: np.random.Generator) -> Iterator[Array]:
         """Fresh sentences of about `words` words each time; none returns before all have had a turn."""

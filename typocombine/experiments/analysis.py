@@ -22,6 +22,14 @@ class Analysis:
         return [c for c in columns if c in self.results and self.results[c].is_not_null().any()]
 
     @cached_property
+    def _budgets(self) -> list[str]:
+        """`updates`, where a target has several baselines because its mixes train for different times."""
+        if not self._present("updates"):
+            return []
+        baselines = self.results.filter(kind="baseline").group_by("target", "size", "parser", "fold")
+        return ["updates"] * bool(baselines.agg(pl.col("updates").n_unique() > 1)["updates"].any())
+
+    @cached_property
     def distances(self) -> list[str]:
         return self._present(*(column for column in self.results.columns if "/" in column))
 
@@ -73,13 +81,15 @@ class Analysis:
         metrics = [m for m in self._present("UPOS", "LAS", "MLAS") if self.results[m].max()] + self.gains
         columns = [value for m in metrics for value in (pl.col(m).mean(), pl.col(m).std().alias(f"{m}_sd"))]
         keys = [key for key in _SETTING if key == "target" or len(set(self.results[key].drop_nulls()) - {""}) > 1]
-        return self.results.group_by(*keys, "auxiliary", maintain_order=True).agg(pl.len().alias("runs"), *columns)
+        return self.results.group_by(*keys, *self._budgets, "auxiliary", maintain_order=True).agg(
+            pl.len().alias("runs"), *columns
+        )
 
     @cached_property
     def seed_noise(self) -> pl.DataFrame:
         """For each target, the pooled standard deviation between runs that differ only in their seed."""
         metrics = self._present("UPOS", "LAS", "MLAS", *self.gains)
-        cells = self.results.group_by(*_SETTING, "auxiliary", "fold", maintain_order=True).agg(
+        cells = self.results.group_by(*_SETTING, *self._budgets, "auxiliary", "fold", maintain_order=True).agg(
             pl.col(metrics).var(), pl.len()
         )
         repeated = cells.filter(pl.col("len") > 1).group_by("target", "size", maintain_order=True)
@@ -98,9 +108,10 @@ class Analysis:
     @cached_property
     def curves(self) -> pl.DataFrame:
         """Learning curves, for targets that were run at several sizes or with no trees."""
-        if "target_sentences" not in self.results:
+        scores = [metric for metric in self._present("LAS", "UPOS") if self.results[metric].max()]
+        if "target_sentences" not in self.results or not scores:
             return pl.DataFrame()
-        score = "LAS" if self.results["LAS"].max() else "UPOS"
+        score = scores[0]
         line = pl.concat_str(
             "auxiliary",
             *(

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from typocombine.combine.mixing import STRATEGIES
 from typocombine.errors import InputError, choose, unknown_name
 from typocombine.parsing.backends import backend
+from typocombine.parsing.config import PRETRAINED, RANDOM
 from typocombine.storage import read_text
 
 T = TypeVar("T")
@@ -43,6 +44,7 @@ class Design(BaseModel):
     parsers: Some[str] = ["compact"]
     effort: Literal["quick", "standard", "best"] = "quick"
     passes: Count | None = None
+    init: str | None = None
     encoder: str | None = None
     folds: Annotated[int, Field(ge=3, le=100)] | None = None
     merge_everything: bool = True
@@ -87,13 +89,16 @@ def read_design(path: Path) -> Design:
 
     def beside(name: str) -> str:
         """A relative path is meant from the study file, where it exists there."""
-        looks_like_path = "/" in name or "." in name or name == design.treebanks
+        is_folder_key = name in (design.treebanks, design.init) and name not in (PRETRAINED, RANDOM)
+        looks_like_path = "/" in name or "." in name or is_folder_key
         return str(path.parent / name) if looks_like_path and (path.parent / name).exists() else name
 
     return design.model_copy(
         update={
             "targets": [beside(name) for name in design.targets],
             "auxiliaries": [beside(a) if isinstance(a, str) else [beside(n) for n in a] for a in design.auxiliaries],
+            "init": design.init and beside(design.init),
+            "encoder": design.encoder and beside(design.encoder),
             "lexicon": design.lexicon and beside(design.lexicon),
             "treebanks": design.treebanks and beside(design.treebanks),
         }

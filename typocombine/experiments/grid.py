@@ -1,27 +1,30 @@
 """From a study's design to its trials."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import polars as pl
 
 from typocombine import progress
-from typocombine.combine.corpora import cleared, read_auxiliary
-from typocombine.combine.mixing import Mix, strategy_for
+from typocombine.combine.corpora import AuxiliaryReader, Target
 from typocombine.combine.overlap import HeldOut
-from typocombine.combine.transfer import nearest_by_tags, transfer_mix
-from typocombine.errors import InputError
+from typocombine.errors import InputError, some_of
 from typocombine.experiments.design import MOST_RUNS, Design
+from typocombine.experiments.encoder_choice import with_chosen_encoder
+from typocombine.experiments.transfer import TRANSFER_SOURCES, nearest_sources, specify_transfer
 from typocombine.experiments.trial import Trial
-from typocombine.parsing.protocol import Lesson, Recipe
-from typocombine.typology.names import expand
+from typocombine.parsing.backends import backend
+from typocombine.parsing.config import RANDOM, TrainingConfig
+from typocombine.parsing.specification import Specification, specify
+from typocombine.typology.names import auxiliaries_for, expand, with_distinct_names
+from typocombine.typology.profiler import STABLE_WORDS
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
-from typocombine.ud.splits import Splits, folds, load_splits
+from typocombine.ud.splits import folds, load_splits
 from typocombine.ud.tagsets import lexicon_of, read_lexicon
 from typocombine.ud.treebank import Treebank
 
@@ -48,6 +51,8 @@ class Cell:
     """Or `single`, `set`, `everything`, `zero-trees`."""
     strategy: str = ""
     budget: str = ""
+    updates: int = 0
+    """A mix is compared with the baseline that has as many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,123 +63,140 @@ class Grid:
     """What each target is profiled from, at each size."""
 
 
-def _choices(library: Library, design: Design) -> list[list[Source]]:
+def _choices(library: Library, design: Design, target: Source) -> list[list[Source]]:
     """A name gives single auxiliaries, however many it stands for. A list gives one set."""
-    choices = []
+    choices, kin = [], []
     for entry in design.auxiliaries:
-        sources, named = expand(library, [entry] if isinstance(entry, str) else entry, for_profiles=False)
-        sources = [
-            source for source, by_name in zip(sources, named, strict=True) if by_name or source.metadata.has_text
-        ]
-        choices += [[source] for source in sources] if isinstance(entry, str) else [sources]
-    return choices
+        found = auxiliaries_for(library, [entry] if isinstance(entry, str) else entry, target)
+        found = [source for source in found if source.identity != target.identity]
+        kin += [s for s in found if s.metadata.same_language(target.metadata) and not design.same_language]
+        found = [source for source in found if source not in kin]
+        choices += [[source] for source in found] if isinstance(entry, str) else [found] * bool(found)
+    if kin:
+        message = "%s: left out %s, of its own language; same_language = true allows them"
+        log.warning(message, target.name, some_of([source.name for source in kin]))
+    return list({tuple(source.identity for source in choice): choice for choice in choices}.values())
 
 
 def _cut(treebank: Treebank, size: int | str, unit: str) -> Treebank:
     return treebank if isinstance(size, str) else treebank.sample(_SAMPLE_SEED, **{unit: size})
 
 
-def _lexicon(design: Design, splits: Splits, train: Treebank) -> pl.DataFrame | None:
+def _lexicon(design: Design, target: Target, train: Treebank) -> pl.DataFrame | None:
     if design.lexicon != OTHER_SENTENCES:
         return read_lexicon(Path(design.lexicon)) if design.lexicon else None
     # Not the training sentences themselves: a tagger would learn to trust the lexicon blindly.
-    if not len(others := HeldOut(train).remove_from(splits.train)):
+    if not len(others := HeldOut(train).remove_from(target.train, is_target=True)):
         raise InputError(f'lexicon = "{OTHER_SENTENCES}" needs target_sizes that leave some sentences over')
     return lexicon_of(others.words.select("form", tag="upos"))
 
 
+def _equal_words(auxiliaries: Iterable[Treebank]) -> int:
+    """A tiny treebank gives what it has, and does not cut the others down to its size."""
+    sizes = [treebank.size for treebank in auxiliaries]
+    return min([_EQUAL_WORDS, *([size for size in sizes if size >= STABLE_WORDS] or sizes)])
+
+
 class _Planner:
-    def __init__(self, library: Library, design: Design) -> None:
-        self.library, self.design, self.choices = library, design, _choices(library, design)
-        whole = "all" in design.auxiliary_words or any(
-            isinstance(n, int) and n > _EQUAL_WORDS for n in design.auxiliary_words
+    def __init__(self, library: Library, design: Design, device: str) -> None:
+        self.library, self.design, self.grid = library, design, Grid({}, {}, {})
+        budgets = design.auxiliary_words
+        whole = "all" in budgets or any(isinstance(n, int) and n > _EQUAL_WORDS for n in budgets)
+        self.reader = AuxiliaryReader(library, None if whole else _POOL_WORDS)
+        self.config = TrainingConfig(
+            effort=design.effort,
+            passes=design.passes,
+            init=design.init,
+            encoder=design.encoder,
+            device=device,
+            feature_cache=library.workspace.resolve() / "features",
         )
-        self.read = cache(lambda source: read_auxiliary(library, source, None if whole else _POOL_WORDS))
-        self.grid = Grid({}, {source.name: source for choice in self.choices for source in choice}, {})
 
-    def add_target(self, target: Source) -> None:
-        design, whole = self.design, load_splits(self.library, target, for_scoring=True)
-        self.grid.sources[target.name] = target
-
-        def usable(source: Source) -> bool:
-            return source.identity != target.identity and (
-                design.same_language or not source.metadata.same_language(target.metadata)
-            )
-
-        choices = [names for choice in self.choices if (names := [s.name for s in choice if usable(s)])]
+    def add_target(self, source: Source, choices: list[list[Source]]) -> None:
+        design, sources = self.design, {member.name: member for choice in choices for member in choice}
+        whole = load_splits(self.library, source, for_scoring=True, needs="tags" if design.tagger_only else "trees")
+        self.grid.sources.update(sources | {source.name: source})
         for fold, splits in enumerate(folds(whole, design.folds) if design.folds else [whole], 1):
             for part in (splits.train, splits.dev, splits.test):
                 part.require_text().require_tags()
                 if not design.tagger_only:
                     part.require_trees()
-            held_out = HeldOut(splits.held_out)
-            names = list(dict.fromkeys(name for choice in choices for name in choice))
-            found = [cleared(self.grid.sources[n].metadata, self.read(self.grid.sources[n]), held_out) for n in names]
-            own = cleared(target.metadata, splits.train, held_out)
-            if removed := sum(corpus.removed for corpus in (own, *found)):
-                log.info("%s: removed %d copies or translations of its dev and test sentences", target.name, removed)
-            auxiliaries = {corpus.metadata.name: corpus.treebank for corpus in found}
-            for cell, trial in self._trials(
-                target.name, fold, replace(splits, train=own.treebank), choices, auxiliaries
+            target = Target.of(source, splits)
+            corpora = self.reader.gather(target, list(sources.values()))
+            if removed := sum(corpus.removed for corpus in (target.corpus, *corpora)):
+                log.info("%s: removed %d copies or translations of its dev and test sentences", source.name, removed)
+            auxiliaries = {name: corpus.treebank for name, corpus in zip(sources, corpora, strict=True)}
+            config = with_chosen_encoder(self.config, target, None)
+            names = [[member.name for member in choice] for choice in choices]
+            for cell, spec in chain(
+                self._mixes(target, config, fold, names, auxiliaries),
+                self._transfers(target, config, fold, auxiliaries),
             ):
-                self.grid.trials[cell] = trial
+                label = f"{source.name} ({cell.size}) + {cell.auxiliary}, seed {cell.seed}".replace("UD_", "")
+                self.grid.trials[replace(cell, updates=spec.settings.updates)] = Trial(spec, target.test, label)
 
-    def _trials(
-        self, target: str, fold: int, splits: Splits, choices: list[list[str]], auxiliaries: dict[str, Treebank]
-    ) -> Iterator[tuple[Cell, Trial]]:
-        design = self.design
+    def _mixes(
+        self,
+        whole: Target,
+        config: TrainingConfig,
+        fold: int,
+        choices: list[list[str]],
+        auxiliaries: dict[str, Treebank],
+    ) -> Iterator[tuple[Cell, Specification]]:
+        """Each mix, after a baseline of its length. Mixes of one length repeat the same baseline."""
+        design, equal = self.design, _equal_words(auxiliaries.values())
         mixes = [("+".join(names), "single" if len(names) == 1 else "set", names) for names in choices]
         if design.merge_everything and sum(len(names) == 1 for names in choices) > 2:
             mixes.append((EVERYTHING, EVERYTHING, list(auxiliaries)))
-        equal = min([_EQUAL_WORDS, *(treebank.size for treebank in auxiliaries.values())])
         budgeted = cache(lambda name, budget: _cut(auxiliaries[name], equal if budget == "equal" else budget, "words"))
-
-        def trial(cell: Cell, mix: Mix, reads: str = "words", lexicon: pl.DataFrame | None = None) -> Trial:
-            encoder = design.encoder if cell.parser == "stanza" else None
-            recipe = Recipe(cell.parser, design.effort, cell.seed, design.passes, encoder, reads)
-            label = f"{target} ({cell.size}) + {cell.auxiliary}, seed {cell.seed}".replace("UD_", "")
-            return Trial(Lesson(mix, recipe, splits.dev, lexicon, draws_curve=False, label=label), splits.test)
-
         for size in design.target_sizes:
-            train = _cut(splits.train, size, design.size_unit)
-            self.grid.training_data.setdefault((target, str(size)), train)
-            lexicon = _lexicon(design, splits, train)
-            train = train.without("head", "deprel") if design.tagger_only else train
+            train = _cut(whole.train, size, design.size_unit)
+            self.grid.training_data.setdefault((whole.source.name, str(size)), train)
+            lexicon = _lexicon(design, whole, train)
+            target = whole.with_train(train.without("head", "deprel") if design.tagger_only else train)
             for parser, seed in product(design.parsers, design.seeds):
-                alone = Cell(target, str(size), parser, fold, seed)
-                yield alone, trial(alone, Mix(train), lexicon=lexicon)
-                for (name, kind, names), strategy, budget in product(mixes, design.strategies, design.auxiliary_words):
-                    cell = replace(alone, auxiliary=name, kind=kind, strategy=strategy, budget=str(budget))
-                    mix = Mix(
-                        train,
-                        tuple(budgeted(member, budget) for member in names),
-                        strategy_for(strategy, design.effort),
-                    )
-                    yield cell, trial(cell, mix, lexicon=lexicon)
-
-        if design.zero_trees:
-            tagged = splits.train.without("head", "deprel", "deps")
-            sources = transfer_mix([auxiliaries[name] for name in nearest_by_tags(tagged, auxiliaries)])
-            for seed, route in product(design.seeds, ROUTES):
-                cell = Cell(target, "0", "compact", fold, seed, route, "zero-trees")
-                yield (
-                    cell,
-                    replace(trial(cell, sources, "tags"), self_training=tagged if route == ROUTES[1] else None),
+                alone, own = (
+                    Cell(whole.source.name, str(size), parser, fold, seed),
+                    replace(config, parser=parser, seed=seed),
                 )
+                if backend(parser).default_init == RANDOM and len(design.parsers) > 1:
+                    own = replace(own, init=None)  # `init` is meant for the parser that can take it
+                if not mixes:
+                    yield alone, specify(target, [], own, lexicon=lexicon)
+                for (name, kind, names), strategy, budget in product(mixes, design.strategies, design.auxiliary_words):
+                    parts = [budgeted(member, budget) for member in names]
+                    spec = specify(target, parts, replace(own, strategy=strategy), lexicon=lexicon)
+                    yield alone, specify(target, [], own, as_long_as=spec, lexicon=lexicon)
+                    yield replace(alone, auxiliary=name, kind=kind, strategy=strategy, budget=str(budget)), spec
+
+    def _transfers(
+        self, target: Target, config: TrainingConfig, fold: int, auxiliaries: dict[str, Treebank]
+    ) -> Iterator[tuple[Cell, Specification]]:
+        if not self.design.zero_trees:
+            return
+        if not auxiliaries:
+            raise InputError("zero_trees needs auxiliaries to transfer from")
+        nearest = nearest_sources(self.library, target, [self.grid.sources[n] for n in auxiliaries], TRANSFER_SOURCES)
+        sources = [self.reader.gather(target, [source])[0].treebank for source in nearest]
+        for seed in self.design.seeds:
+            for route, spec in zip(ROUTES, specify_transfer(target, sources, replace(config, seed=seed)), strict=True):
+                yield Cell(target.source.name, "0", "compact", fold, seed, route, "zero-trees"), spec
 
 
-def plan(library: Library, design: Design) -> Grid:
+def plan(library: Library, design: Design, device: str = "auto") -> Grid:
     """Every name is resolved before any file is read, and every file is read before anything trains."""
     targets, _ = expand(library, design.targets, for_profiles=False)
-    planner = _Planner(library, design)
-    if design.zero_trees and not planner.choices:
-        raise InputError("zero_trees needs auxiliaries to transfer from")
-    mixes = 1 + len(planner.choices) * len(design.strategies) * len(design.auxiliary_words)
-    runs = (
-        len(targets) * len(design.target_sizes) * len(design.parsers) * len(design.seeds) * (design.folds or 1) * mixes
-    )
-    if runs > MOST_RUNS:
+    choices = [_choices(library, design, target) for target in targets]
+    members = with_distinct_names([s for found in choices for choice in found for s in choice], beside=targets)
+    named = {source.identity: source for source in members}
+    mixes = sum(1 + len(found) * len(design.strategies) * len(design.auxiliary_words) for found in choices)
+    if (
+        runs := mixes * len(design.target_sizes) * len(design.parsers) * len(design.seeds) * (design.folds or 1)
+    ) > MOST_RUNS:
         raise InputError(f"the study has {runs:,} runs; the limit is {MOST_RUNS:,}")
-    for target in progress.track(targets, "Reading the study's treebanks", len(targets)):
-        planner.add_target(target)
+    planner = _Planner(library, design, device)
+    for target, found in progress.track(
+        zip(targets, choices, strict=True), "Reading the study's treebanks", len(targets)
+    ):
+        planner.add_target(target, [[named[source.identity] for source in choice] for choice in found])
     return planner.grid

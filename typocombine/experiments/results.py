@@ -9,7 +9,7 @@ import polars as pl
 from typocombine.combine.learned import circumstances
 from typocombine.evaluation.intervals import LENGTH_BANDS, length_bands
 from typocombine.evaluation.scores import HEADLINE, f1
-from typocombine.experiments.grid import BASELINE, Grid
+from typocombine.experiments.grid import Grid
 from typocombine.experiments.store import Store
 from typocombine.typology.counting import count
 from typocombine.typology.methods import METHODS
@@ -21,7 +21,7 @@ from typocombine.typology.vectors import Options
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LENGTH_COLUMNS = {f"gain_LAS_{band.replace(' ', '_')}": band for band in LENGTH_BANDS}
 
 
@@ -56,14 +56,15 @@ def _runs(grid: Grid, store: Store) -> pl.DataFrame:
     for cell, trial in grid.trials.items():
         if (outcome := store.get(trial.key)) is None:
             continue
-        mix, bands = trial.lesson.mix, length_bands(outcome.test.lengths)
+        mix, bands = trial.specification.mix, length_bands(outcome.test.lengths)
         own = mix.target.take([]) if cell.kind == "zero-trees" else mix.target
         row = {
             **asdict(cell),
             "language": grid.sources[cell.target].metadata.language or cell.target,
+            "init": trial.specification.config.init,
             "target_sentences": len(own),
             "target_words": own.size,
-            "auxiliary_words": sum(treebank.size for treebank in (mix.target, *mix.auxiliaries)) - own.size,
+            "auxiliary_words": sum(treebank.size for treebank in mix.parts) - own.size,
             **{metric: outcome.test[metric] for metric in HEADLINE},
             **{f"dev_{metric}": outcome.dev[metric] for metric in HEADLINE},
         }
@@ -76,15 +77,9 @@ def _runs(grid: Grid, store: Store) -> pl.DataFrame:
 
 def with_gains(runs: pl.DataFrame, keys: list[str], scores: Mapping[str, str]) -> pl.DataFrame:
     """`scores` maps each gain column to the score that it compares with the baseline of the same `keys`."""
-    baselines = (
-        runs.filter(pl.col("auxiliary") == BASELINE)
-        .group_by(keys)
-        .agg(pl.col(set(scores.values())).mean().name.prefix("alone "))
-    )
-    gains = {
-        name: pl.when(pl.col("auxiliary") != BASELINE).then(pl.col(score) - pl.col(f"alone {score}"))
-        for name, score in scores.items()
-    }
+    is_mixed = pl.col("kind") != "baseline"
+    baselines = runs.filter(~is_mixed).group_by(keys).agg(pl.col(set(scores.values())).mean().name.prefix("alone "))
+    gains = {name: pl.when(is_mixed).then(pl.col(score) - pl.col(f"alone {score}")) for name, score in scores.items()}
     return runs.join(baselines, on=keys, how="left", maintain_order="left").with_columns(**gains).drop("^alone .*$")
 
 
@@ -93,7 +88,9 @@ def results_table(library: Library, grid: Grid, store: Store) -> pl.DataFrame:
         f"{split}gain_{metric}": f"{split}{metric}" for split in ("", "dev_") for metric in ("UPOS", "LAS", "MLAS")
     }
     runs = with_gains(
-        _runs(grid, store), ["target", "size", "parser", "fold", "seed"], scores | {c: c for c in LENGTH_COLUMNS}
+        _runs(grid, store),
+        ["target", "size", "parser", "fold", "seed", "updates"],
+        scores | {c: c for c in LENGTH_COLUMNS},
     )
     pairs = []
     for (target, size), train in grid.training_data.items():

@@ -1,136 +1,138 @@
-"""The main job: train with and without auxiliaries, and say whether they helped."""
+"""The main job: train with and without other treebanks, each system for as many updates as the others."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from typocombine.combine.corpora import Corpus
-from typocombine.combine.mixing import Mix, Strategy
-from typocombine.errors import TypocombineError
-from typocombine.evaluation.intervals import Estimate, gain, gain_by_length, mean_score
-from typocombine.evaluation.scores import HEADLINE, Scores
-from typocombine.experiments.pool import cores, on_cores
+from typocombine.arrays import Array
+from typocombine.combine.corpora import Corpus, Target, announce_removed, summary
+from typocombine.errors import InputError, TypocombineError
+from typocombine.experiments.findings import BASELINE, COMBINED, PRETRAINED, Findings, pooled
 from typocombine.experiments.trial import Outcome, Trial, perform
-from typocombine.parsing.backends import announce
-from typocombine.parsing.protocol import Lesson, Recipe
-from typocombine.ud.splits import Splits
+from typocombine.parsing.config import RANDOM, TrainingConfig
+from typocombine.parsing.pipeline import encode_ahead
+from typocombine.parsing.specification import Specification, announce, specify
+from typocombine.ud.library import Library
+from typocombine.ud.sources import Source
+from typocombine.ud.splits import Splits, read_splits, with_held_out
+from typocombine.workers import cores, on_cores
 
-SYSTEMS = ("baseline", "combined")
+SEEDS = 2
+"""With these, a gain of 2 LAS is mostly found. Cross-validation trains several times for one seed, and needs one."""
+CROSS_VALIDATED_WORDS = 10_000
+"""A tenth of a smaller target is too few sentences to judge on."""
+_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Experiment:
-    """The outcomes of each system, seed by seed."""
+class Fold:
+    """A target with its held-out sentences, and the auxiliaries that were chosen and cleared without them."""
 
-    corpora: Sequence[Corpus]
-    splits: Splits
-    outcomes: dict[str, list[Outcome]]
+    target: Target
+    auxiliaries: Sequence[Corpus]
 
-    def _scores(self, split: str) -> list[list[Scores]]:
-        return [[getattr(outcome, split) for outcome in self.outcomes[system]] for system in SYSTEMS]
 
-    @property
-    def seeds(self) -> list[int]:
-        return [outcome.signature["recipe"]["seed"] for outcome in self.outcomes["baseline"]]
+def _fold_of(sentences: int) -> Array:
+    return np.random.default_rng(0).permutation(sentences) % _FOLDS
 
-    @cached_property
-    def dev_gain(self) -> Estimate:
-        baseline, combined = self._scores("dev")
-        return gain(baseline, combined, "LAS")
 
-    @property
-    def winner(self) -> str:
-        """Chosen on dev."""
-        return "combined" if self.dev_gain.value > 0 else "baseline"
-
-    @cached_property
-    def table(self) -> pl.DataFrame:
-        """Test scores: means over the seeds, with their spread between seeds and their 95% intervals."""
-        (baseline, combined), rows = self._scores("test"), []
-        for metric in HEADLINE:
-            row: dict[str, Any] = {"metric": metric}
-            for system, seeds in zip(SYSTEMS, (baseline, combined), strict=True):
-                mean, spread = mean_score(seeds, metric), [scores[metric] for scores in seeds]
-                row |= {system: mean.value, f"{system}_low": mean.low, f"{system}_high": mean.high}
-                row[f"{system}_sd"] = float(np.std(spread, ddof=1)) if len(seeds) > 1 else None
-            found = gain(baseline, combined, metric)
-            rows.append(row | {"gain": found.value, "gain_low": found.low, "gain_high": found.high})
-        return pl.DataFrame(rows)
-
-    @cached_property
-    def by_length(self) -> pl.DataFrame:
-        baseline, combined = self._scores("test")
-        return gain_by_length(baseline, combined, "LAS")
-
-    @property
-    def verdict(self) -> str:
-        row = self.table.row(HEADLINE.index("LAS"), named=True)
-        test, dev = Estimate(row["gain"], row["gain_low"], row["gain_high"]), self.dev_gain
-        figures = (
-            f"{test.value:+.2f} LAS on test (95% interval {test.low:+.2f} to {test.high:+.2f}), {dev.value:+.2f} on dev"
+def splits_to_judge(library: Library, source: Source) -> tuple[Splits, list[Splits]]:
+    """What the saved model is trained on and, for a small target with no test file of its own, the folds."""
+    splits = read_splits(library, source)
+    if len(splits.test) or splits.train.size >= CROSS_VALIDATED_WORDS:
+        splits = with_held_out(splits)
+    for part in filter(len, (splits.train, splits.dev, splits.test)):
+        part.require_text().require_trees().require_tags()
+    if len(splits.test):
+        return splits, []
+    if len(splits.train) < 2:
+        raise InputError(
+            f"{source.name} has too few sentences ({len(splits.train)}) to train on some and judge on others"
         )
-        if test.low > 0 and dev.value > 0:
-            finding = f"The auxiliaries help: {figures}."
-        elif test.low > 0:
-            finding = f"It is unclear whether the auxiliaries help, since dev and test disagree: {figures}."
-        elif test.high < 0:
-            finding = f"No auxiliary helps here; together they do harm: {figures}."
-        else:
-            finding = f"No auxiliary helps beyond noise: {figures}."
-        kept = "with the auxiliaries" if self.winner == "combined" else "without them"
-        return f"{finding} The saved model is the one {kept}, which did at least as well on dev."
-
-    def as_dict(self) -> dict[str, Any]:
-        def described(outcome: Outcome) -> dict[str, Any]:
-            scores = {"dev": outcome.dev.as_dict(), "test": outcome.test.as_dict()}
-            return {
-                **scores,
-                "seconds": outcome.seconds,
-                "curve": [asdict(p) for p in outcome.curve],
-                "signature": outcome.signature,
-            }
-
-        return {
-            "verdict": self.verdict,
-            "saved": {"system": self.winner, "seed": self.seeds[0]},
-            "scores": self.table.to_dicts(),
-            "dev_gain": asdict(self.dev_gain),
-            "gain_by_length": self.by_length.to_dicts(),
-            "runs": {system: [described(outcome) for outcome in self.outcomes[system]] for system in SYSTEMS},
-        }
+    return splits, _cross_validation_splits(splits)
 
 
-def experiment(
-    corpora: Sequence[Corpus],
-    splits: Splits,
-    recipes: Sequence[Recipe],
-    strategy: Strategy,
-    lexicon: pl.DataFrame | None,
-    models: Path,
-    workers: int | None,
-) -> Experiment:
-    """The first recipe's models go to `models/baseline` and `models/combined`. It is the first, not the best."""
-    target, *auxiliaries = (corpus.treebank for corpus in corpora)
-    mixes = {"combined": Mix(target, tuple(auxiliaries), strategy), "baseline": Mix(target)}  # the longer first
-    trials = {
-        (system, recipe): Trial(
-            Lesson(mix, recipe, splits.dev, lexicon, label=f"Training {system}, seed {recipe.seed}"),
-            splits.test,
-            keep_in=models / system if recipe == recipes[0] else None,
-        )
-        for system, mix in mixes.items()
-        for recipe in recipes
+def _cross_validation_splits(whole: Splits) -> list[Splits]:
+    """Each training sentence is a test sentence once."""
+    fold_of = _fold_of(len(whole.train))
+    return [
+        Splits(whole.train.filter(fold_of != fold), whole.dev, whole.train.filter(fold_of == fold))
+        for fold in np.unique(fold_of)
+    ]
+
+
+def data_table(final: Fold, folds: Sequence[Fold]) -> pl.DataFrame:
+    """The saved model's treebanks, each with the sentences that were removed from it, over all folds if any."""
+    removed = Counter[str]()
+    for fold in folds or [final]:
+        removed.update({corpus.metadata.name: corpus.removed for corpus in (fold.target.corpus, *fold.auxiliaries)})
+    corpora = [replace(c, removed=removed[c.metadata.name]) for c in (final.target.corpus, *final.auxiliaries)]
+    announce_removed(corpora)
+    return summary(corpora)
+
+
+def _systems(fold: Fold, config: TrainingConfig, lexicon: pl.DataFrame | None) -> dict[str, Specification]:
+    """Each adds one thing to the one before."""
+    combined = specify(fold.target, [corpus.treebank for corpus in fold.auxiliaries], config, lexicon=lexicon)
+    starts = {BASELINE: RANDOM} | ({PRETRAINED: config.init} if combined.start else {})
+    alone = {
+        system: specify(fold.target, [], replace(config, init=init), as_long_as=combined, lexicon=lexicon)
+        for system, init in starts.items()
     }
-    outcomes, workers = {}, min(workers or cores(), len(trials))
-    announce([trial.lesson for trial in trials.values()], workers)
-    for trial, result in on_cores(perform, trials.values(), workers):
+    return alone | {COMBINED: combined}
+
+
+def _performed(trials: Sequence[Trial], workers: int | None) -> dict[Trial, Outcome]:
+    outcomes = {}
+    for trial, result in on_cores(perform, trials, min(workers or cores(), len(trials))):
         if isinstance(result, TypocombineError):
             raise result
         outcomes[trial] = result
-    by_system = {system: [outcomes[trials[system, recipe]] for recipe in recipes] for system in SYSTEMS}
-    return Experiment(corpora, replace(splits, train=target), by_system)
+    return outcomes
+
+
+def compare_systems(
+    final: Fold,
+    folds: Sequence[Fold],
+    config: TrainingConfig,
+    seeds: int | None,
+    lexicon: pl.DataFrame | None,
+    models: Path,
+    workers: int | None,
+) -> Findings:
+    """Judge on `folds` if there are any, and else on the test data of `final`.
+
+    `models` gets a folder named after the winning system, with the model that its first seed learns from `final`.
+    """
+    judged, numbers = folds or [final], range(1, (seeds or (1 if folds else SEEDS)) + 1)
+    trials = {
+        (system, seed, number): Trial(
+            spec,
+            fold.target.test,
+            f"Training {system}, seed {seed}" + f", fold {number}" * bool(folds),
+            detailed=True,
+            keep_in=models / system if seed == 1 and not folds else None,
+        )
+        for number, fold in enumerate(judged, 1)
+        for seed in numbers
+        for system, spec in _systems(fold, replace(config, seed=seed), lexicon).items()
+    }
+    announce([trial.specification for trial in trials.values()], workers or cores())
+    encode_ahead((trial.specification for trial in trials.values()), workers)
+    done = _performed(list(trials.values()), workers)
+    gold = final.target.train if folds else final.target.test
+    # Where each sentence of `gold` stands among the folds' test sentences, laid end to end.
+    order = np.argsort(np.argsort(_fold_of(len(gold)), kind="stable")) if folds else np.arange(len(gold))
+    outcomes = {
+        system: [pooled([done[trials[system, seed, n + 1]] for n in range(len(judged))], order) for seed in numbers]
+        for system in dict.fromkeys(system for system, _, _ in trials)
+    }
+    findings = Findings(outcomes, gold, len(judged), next(iter(trials.values())).specification.settings.updates)
+    if folds:
+        spec = _systems(final, config, lexicon)[findings.winner]
+        _performed([Trial(spec, final.target.test, "Training on all sentences", True, models / findings.winner)], 1)
+    return findings

@@ -9,11 +9,13 @@ import numpy as np
 
 from typocombine import progress
 from typocombine.errors import DamagedError, TypocombineError
-from typocombine.evaluation.scores import Scores
-from typocombine.experiments.pool import cores, on_cluster, on_cores
-from typocombine.experiments.trial import Outcome, Trial, perform, signature_key
-from typocombine.parsing.protocol import Checkpoint
+from typocombine.evaluation.scores import METRICS, Scores
+from typocombine.experiments.cluster import on_cluster
+from typocombine.experiments.trial import Outcome, Trial, perform
+from typocombine.parsing.pipeline import encode_ahead
+from typocombine.parsing.protocol import CurvePoint
 from typocombine.storage import read_document, write_document
+from typocombine.workers import cores, on_cores
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
@@ -34,12 +36,14 @@ class Store:
         except DamagedError as error:
             log.warning("%s; the run is done again", error)
             return None
-        dev, test = (Scores(np.array(stored[split])) for split in ("dev", "test"))
+        dev, test = (
+            Scores(np.array(stored[split], dtype=int).reshape(-1, len(METRICS), 3)) for split in ("dev", "test")
+        )
         return Outcome(
-            stored["signature"], dev, test, [Checkpoint(**point) for point in stored["curve"]], stored["seconds"]
+            stored["signature"], dev, test, [CurvePoint(**point) for point in stored["curve"]], stored["seconds"]
         )
 
-    def put(self, outcome: Outcome) -> None:
+    def put(self, key: str, outcome: Outcome) -> None:
         content = {
             "signature": outcome.signature,
             "seconds": outcome.seconds,
@@ -47,7 +51,7 @@ class Store:
             "dev": outcome.dev.counts.tolist(),
             "test": outcome.test.counts.tolist(),
         }
-        write_document(self._path(signature_key(outcome.signature)), FORMAT_VERSION, content, indent=None)
+        write_document(self._path(key), FORMAT_VERSION, content, indent=None)
 
     def pending(self, trials: Iterable[Trial]) -> list[Trial]:
         """Each trial that is not stored yet, once."""
@@ -66,17 +70,14 @@ class Store:
         if scheduler:
             results = on_cluster(perform, still_missing(), scheduler)
         else:
+            encode_ahead((trial.specification for trial in pending), workers)
             results = on_cores(perform, still_missing(), min(workers or cores(), len(pending)))
         failures = {}
         for trial, result in progress.track(results, "Runs", len(pending)):
-            if isinstance(result, Outcome) and signature_key(result.signature) != trial.key:
-                result = TypocombineError(
-                    f"the worker has typocombine {result.signature['version']}, with other settings"
-                )
             if isinstance(result, Outcome):
-                self.put(result)
+                self.put(trial.key, result)
             else:
                 failures[trial.key] = result
-                progress.report(trial.lesson.label, 1)
-                log.warning("%s failed: %s", trial.lesson.label, result)
+                progress.report(trial.label, 1)
+                log.warning("%s failed: %s", trial.label, result)
         return failures

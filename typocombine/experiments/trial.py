@@ -1,48 +1,50 @@
 """A trial: one training, scored on dev and test. It holds all of its data, so it can run anywhere."""
 
 import time
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from typocombine.combine.mixing import RELEXICALISING, Mix
-from typocombine.evaluation.scores import Scores, score
-from typocombine.parsing.backends import lesson_signature
+import numpy as np
+
+from typocombine.errors import InputError, TypocombineError
+from typocombine.evaluation.scores import METRICS, Scores, score
 from typocombine.parsing.model import Model
-from typocombine.parsing.protocol import Checkpoint, Lesson
+from typocombine.parsing.monitor import Monitor
+from typocombine.parsing.pipeline import execute
+from typocombine.parsing.protocol import CurvePoint
+from typocombine.parsing.specification import Specification, code_digest
 from typocombine.storage import digest_value
+from typocombine.ud.lines import split_lines
+from typocombine.ud.tokens import texts
 from typocombine.ud.treebank import Treebank, concat
-
-
-def signature_key(signature: dict[str, Any]) -> str:
-    """A run's name in the store. A release that trains alike keeps its runs: settings carry a revision."""
-    return digest_value({key: value for key, value in signature.items() if key != "version"})
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    lesson: Lesson
+    specification: Specification
     test: Treebank
-    self_training: Treebank | None = None
-    """Text for the trained parser to annotate. A second parser learns from that, and is the one scored."""
+    label: str
+    """Under which its progress is reported."""
+    detailed: bool = False
+    """Whether the outcome has dev scores on its curve, the test predictions, and scores from raw text."""
     keep_in: Path | None = None
-    """A folder for the model. The outcome then holds the test predictions too."""
+    """A folder for the model."""
+
+    def __post_init__(self) -> None:
+        if (start := self.specification.start) and start.model:
+            start.require_unseen(concat([self.specification.dev, self.test]))
 
     @cached_property
     def signature(self) -> dict[str, Any]:
-        signature = lesson_signature(self.lesson) | {"dev": self.lesson.dev.digest, "test": self.test.digest}
-        if self.self_training:
-            signature |= {"self_training": self.self_training.digest, "student": asdict(RELEXICALISING)}
-        return signature
+        return self.specification.signature | {"test": self.test.digest}
 
-    @property
+    @cached_property
     def key(self) -> str:
-        return signature_key(self.signature)
-
-    @property
-    def lessons(self) -> list[Lesson]:
-        return [self.lesson, *([student_lesson(self.lesson, self.self_training)] if self.self_training else [])]
+        """Its name in the store. A release whose training code is unchanged keeps its runs."""
+        return digest_value({key: value for key, value in self.signature.items() if key != "version"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,33 +52,36 @@ class Outcome:
     signature: dict[str, Any]
     dev: Scores
     test: Scores
-    curve: list[Checkpoint]
+    curve: list[CurvePoint]
     seconds: float
     """Of wall time, to train."""
     predictions: Treebank | None = None
+    from_raw_text: Scores | None = None
 
 
-def student_lesson(teacher: Lesson, parsed: Treebank) -> Lesson:
-    """Relexicalisation: the student reads words as well as the tags that its teacher read."""
-    sources = (teacher.mix.target, *teacher.mix.auxiliaries)
-    return replace(
-        teacher, mix=Mix(parsed, sources, RELEXICALISING), recipe=replace(teacher.recipe, reads="words+tags")
-    )
+def _from_raw_text(model: Model, test: Treebank) -> Scores | None:
+    """The sentences run together on one line, so that layout gives none of them away."""
+    with suppress(InputError):  # a tokenizer that has seen little may find no sentence end within the limit
+        blocks = model.tokenize([split_lines(" ".join(texts(test)).encode())], test.name)
+        return score(test, concat([model.annotate(block) for block in blocks]))
+    return None
 
 
 def perform(trial: Trial) -> Outcome:
-    # A copy of the mix, so that what training caches on it does not pile up over a study.
-    start, lesson = time.perf_counter(), replace(trial.lesson, mix=replace(trial.lesson.mix))
-    model, curve = Model.train(lesson, with_tokenizer=trial.keep_in is not None)
-    if trial.self_training:
-        model, curve = Model.train(student_lesson(lesson, model.annotate(trial.self_training)))
+    spec, monitor, start = trial.specification, Monitor(trial.label, draws_curve=trial.detailed), time.perf_counter()
+    if trial.signature["code"] != code_digest():
+        raise TypocombineError("the worker has another typocombine than the process that planned the run")
+    model = execute(spec, monitor, with_tokenizer=trial.detailed).model
     seconds = time.perf_counter() - start
-    parsed, dev_sentences = model.annotate(concat([lesson.dev, trial.test])), len(lesson.dev)
-    dev, test = parsed.take(range(dev_sentences)), parsed.take(range(dev_sentences, len(parsed)))
     if trial.keep_in:
         model.save(trial.keep_in)
-    # Computed anew, since a cluster's worker may hold another version with other settings.
-    signature = replace(trial).signature
-    return Outcome(
-        signature, score(lesson.dev, dev), score(trial.test, test), curve, seconds, test if trial.keep_in else None
-    )
+    both = concat([spec.dev, trial.test])
+    parsed = model.annotate(both) if len(both) else both
+    dev, test = parsed.take(range(len(spec.dev))), parsed.take(range(len(spec.dev), len(parsed)))
+    scores = _scores(spec.dev, dev), _scores(trial.test, test)
+    details = (test, _from_raw_text(model, trial.test)) if trial.detailed and len(test) else (None, None)
+    return Outcome(trial.signature, *scores, monitor.curve, seconds, *details)
+
+
+def _scores(gold: Treebank, system: Treebank) -> Scores:
+    return score(gold, system) if len(gold) else Scores(np.zeros((0, len(METRICS), 3), dtype=int))

@@ -1,31 +1,32 @@
 """The table of parsers. A row can be asked about settings and cost without importing torch."""
 
-import logging
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
 from typocombine.errors import choose, require_extra
 from typocombine.parsing.compact import settings as compact
-from typocombine.parsing.protocol import Lesson, Parser, Recipe
+from typocombine.parsing.config import RANDOM, TrainingConfig
+from typocombine.parsing.protocol import Parser
 from typocombine.parsing.stanza import settings as stanza
-from typocombine.progress import duration
-from typocombine.storage import digest_value
-from typocombine.version import __version__
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Backend:
     parser_class: str
+    fit_function: str
+    """Takes a Specification and its Monitor, and returns the parser."""
     extra: str
     modules: tuple[str, ...]
-    settings: Callable[[Recipe, int], Any]
-    """A dataclass of all the settings, for a recipe and the target's words. It refuses what it cannot do."""
-    seconds: Callable[[Recipe, int, float], float]
-    """A rough cost on one core, given also how many words a pass holds for each of the target's."""
+    settings: Callable[[TrainingConfig, int, float], Any]
+    """From a config, the target's words and the mix's expansion to a dataclass of all the settings.
+
+    It has the number of `updates`, and a rough cost on one core in `seconds`. What the parser cannot do is refused.
+    """
+    default_init: str
+    runs_encoder_itself: bool = False
+    """Otherwise it is given the encoder's vectors."""
 
     def require(self) -> None:
         require_extra(self.extra, *self.modules)
@@ -35,51 +36,32 @@ class Backend:
         found: type[Parser] = resolve_name(self.parser_class)
         return found
 
+    def load_fit(self) -> Callable[..., Parser]:
+        self.require()
+        found: Callable[..., Parser] = resolve_name(self.fit_function)
+        return found
+
 
 BACKENDS = {
     "compact": Backend(
         "typocombine.parsing.compact.parser:CompactParser",
+        "typocombine.parsing.compact.fitting:fit",
         "train",
         ("torch", "safetensors", "numba"),
         compact.settings_for,
-        compact.seconds_for,
+        RANDOM,
     ),
     "stanza": Backend(
         "typocombine.parsing.stanza.parser:StanzaParser",
+        "typocombine.parsing.stanza.fitting:fit",
         "stanza",
         ("stanza", "safetensors", "numba"),
         stanza.settings_for,
-        stanza.seconds_for,
+        RANDOM,
+        runs_encoder_itself=True,
     ),
 }
 
 
 def backend(name: str) -> Backend:
     return choose("parser", name, BACKENDS)
-
-
-def lesson_signature(lesson: Lesson) -> dict[str, Any]:
-    """All that decides what is learned: the data's hashes, the mixing, the settings, the seed, the version."""
-    mix, recipe, lexicon = lesson.mix, lesson.recipe, lesson.lexicon
-    return {
-        "version": __version__,
-        "train": mix.target.digest,
-        "auxiliaries": [auxiliary.digest for auxiliary in mix.auxiliaries],
-        "strategy": asdict(mix.strategy) if mix.auxiliaries else None,
-        "lexicon": None if lexicon is None else digest_value(lexicon.to_dict(as_series=False)),
-        "recipe": asdict(recipe),
-        "settings": asdict(backend(recipe.parser).settings(recipe, mix.target.size)),
-    }
-
-
-def wall_seconds(lessons: Sequence[Lesson], workers: int) -> float:
-    """A rough estimate of the time that these trainings take, side by side."""
-    seconds = [
-        backend(one.recipe.parser).seconds(one.recipe, one.mix.target.size, one.mix.expansion) for one in lessons
-    ]
-    return max([sum(seconds) / workers, *seconds])
-
-
-def announce(lessons: Sequence[Lesson], workers: int) -> None:
-    if lessons:
-        log.info("training will take roughly %s on a CPU", duration(wall_seconds(lessons, workers)))

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import polars as pl
 
+from typocombine.arrays import Array
 from typocombine.errors import DamagedError, InputError
-from typocombine.parsing.backends import backend, lesson_signature
+from typocombine.parsing.backends import backend
 from typocombine.parsing.lemmatiser import Lemmatiser
-from typocombine.parsing.protocol import Checkpoint, Lesson, Parser
-from typocombine.storage import atomic_folder, digest_files, read_document, write_document
+from typocombine.parsing.protocol import Parser
+from typocombine.storage import atomic_folder, digest_files, digest_value, protect_folder, read_document, write_document
 from typocombine.ud.lines import split_lines
 from typocombine.ud.tokenlists import to_tokenlists, to_treebank
 from typocombine.ud.treebank import ANNOTATION, Treebank
@@ -22,12 +24,12 @@ if TYPE_CHECKING:
 
     from typocombine.parsing.tokenizer.tokenizer import Tokenizer
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "model.json"
-_KNOWN_WORDS = "words.json"
+_KNOWN_WORDS, _SEEN = "words.json", "sentences.json"
 
 
-def _tokenizer_class() -> "type[Tokenizer]":
+def tokenizer_class() -> "type[Tokenizer]":
     """It needs the [train] extra, whose absence the parser has reported by the time that this is called."""
     from typocombine.parsing.tokenizer.tokenizer import Tokenizer
 
@@ -49,10 +51,34 @@ def _read_known_words(folder: Path) -> pl.Series:
     return pl.Series(json.loads((folder / _KNOWN_WORDS).read_text(encoding="utf-8")), dtype=pl.String)
 
 
+def _read_seen(folder: Path) -> Array:
+    """A model of format 2 does not record them."""
+    stored = json.loads((folder / _SEEN).read_bytes()) if (folder / _SEEN).is_file() else ""
+    return np.frombuffer(bytes.fromhex(stored), dtype="<u8")
+
+
 def known_words(folder: Path) -> pl.Series:
     """The word forms that a saved model saw in its target's training data."""
     _verified_manifest(folder)
     return _read_known_words(folder)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredModel:
+    """A model on disk that a training will use: found whole, but not loaded yet."""
+
+    folder: Path
+    signature: dict[str, Any]
+    """The model's own, and a hash of its `files`."""
+    seen: Array
+
+    @classmethod
+    def at(cls, folder: Path) -> Self:
+        manifest = _verified_manifest(folder)
+        protect_folder(folder, MANIFEST)
+        return cls(
+            folder.resolve(), manifest["signature"] | {"files": digest_value(manifest["files"])}, _read_seen(folder)
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,20 +90,12 @@ class Model:
     lemmatiser: Lemmatiser | None
     tokenizer: "Tokenizer | None"
     known_words: pl.Series
+    seen: Array
+    """The fingerprints of the sentences that it, or a model that it continues, learned from."""
 
     def __repr__(self) -> str:
         recipe = self.signature["recipe"]
         return f"<Model: {recipe['parser']}, {recipe['effort']} effort, reads {recipe['reads']}>"
-
-    @classmethod
-    def train(cls, lesson: Lesson, *, with_tokenizer: bool = True) -> tuple[Self, list[Checkpoint]]:
-        target, from_words = lesson.mix.target, lesson.recipe.reads == "words"
-        parser_class, signature = backend(lesson.recipe.parser).load_class(), lesson_signature(lesson)
-        lemmatiser = Lemmatiser.train(target) if from_words and target.has("lemma") else None
-        tokenizer = _tokenizer_class().train(target) if from_words and with_tokenizer else None
-        # Last, so that the others' working memory is free again before the networks take theirs.
-        parser, curve = parser_class.train(lesson)
-        return cls(signature, parser, lemmatiser, tokenizer, target.words["form"].unique().sort()), curve
 
     def annotate(self, treebank: Treebank) -> Treebank:
         """Every annotation of the input is blanked before the parser sees it, bar tags that it asks for."""
@@ -109,17 +127,19 @@ class Model:
             (scratch / _KNOWN_WORDS).write_text(
                 json.dumps(self.known_words.to_list(), ensure_ascii=False), encoding="utf-8"
             )
+            (scratch / _SEEN).write_text(json.dumps(self.seen.tobytes().hex()), encoding="utf-8")
             files = {path.name: digest_files([path]) for path in sorted(scratch.iterdir())}
             parts = {"lemmatiser": bool(self.lemmatiser), "tokenizer": bool(self.tokenizer)}
             write_document(scratch / MANIFEST, FORMAT_VERSION, {"signature": self.signature, **parts, "files": files})
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, device: str = "auto") -> Self:
         manifest = _verified_manifest(folder)
         return cls(
             manifest["signature"],
-            backend(manifest["signature"]["recipe"]["parser"]).load_class().load(folder),
+            backend(manifest["signature"]["recipe"]["parser"]).load_class().load(folder, device),
             Lemmatiser.load(folder) if manifest["lemmatiser"] else None,
-            _tokenizer_class().load(folder) if manifest["tokenizer"] else None,
+            tokenizer_class().load(folder) if manifest["tokenizer"] else None,
             _read_known_words(folder),
+            _read_seen(folder),
         )

@@ -9,12 +9,13 @@ from markupsafe import Markup
 from typocombine.evaluation.breakdown import breakdown, fixed_and_broken
 from typocombine.evaluation.scores import Comparison
 from typocombine.experiments.analysis import Analysis
-from typocombine.experiments.run import SYSTEMS, Experiment
+from typocombine.experiments.findings import COMBINED, Findings
 from typocombine.report import score_figures
 from typocombine.report.arcs import Picture, arc_diagrams
 from typocombine.report.chart import Chart
 from typocombine.report.tables import asides, readable
 from typocombine.typology.methods import DEFAULT_METHOD
+from typocombine.ud.treebank import Treebank
 from typocombine.version import __version__
 
 _CHANGED_SENTENCES = 3
@@ -39,24 +40,25 @@ def _render(template: str, **content: object) -> str:
 
 
 def run_page(
-    experiment: Experiment,
+    target: str,
+    findings: Findings,
+    train: Treebank | None,
     notes: list[str],
     ranked_by: str,
     ranking: pl.DataFrame,
     dendrogram: Chart,
     data: pl.DataFrame,
 ) -> str:
-    first, gold = {system: experiment.outcomes[system][0] for system in SYSTEMS}, experiment.splits.test
+    """`train` tells known words from unknown ones. Cross-validation has none."""
+    first, gold = {system: outcomes[0] for system, outcomes in findings.outcomes.items()}, findings.gold
+    compared = findings.without_auxiliaries, COMBINED
     predictions = {system: outcome.predictions for system, outcome in first.items() if outcome.predictions}
-    changed = fixed_and_broken(gold, first["baseline"].test, first["combined"].test)
+    changed = fixed_and_broken(gold, *(first[system].test for system in compared))
 
     def drawn(rows: pl.DataFrame) -> list[tuple[dict[str, object], Picture]]:
         def picture(at: list[int]) -> Picture:
             return arc_diagrams(
-                [
-                    (gold.take(at), found.take(at), f"gold above, {system} below")
-                    for system, found in predictions.items()
-                ]
+                [(gold.take(at), predictions[system].take(at), f"gold above, {system} below") for system in compared]
             )
 
         return [
@@ -66,18 +68,18 @@ def run_page(
 
     return _render(
         "run.html",
-        title=score_figures.short(experiment.corpora[0].metadata.name),
-        experiment=experiment,
+        title=score_figures.short(target),
+        findings=findings,
         notes=notes,
         ranked_by=ranked_by,
         ranking=ranking,
         data=data,
         dendrogram=dendrogram,
-        by_length=score_figures.gain_by_length(experiment.by_length),
+        by_length=score_figures.gain_by_length(findings.by_length),
         curves=score_figures.training_curves(
-            {system: [o.curve for o in experiment.outcomes[system]] for system in SYSTEMS}
+            {system: [o.curve for o in seeds] for system, seeds in findings.outcomes.items()}
         ),
-        errors=breakdown(Comparison(gold, predictions[experiment.winner]), experiment.splits.train.words["form"]),
+        errors=breakdown(Comparison(gold, predictions[findings.winner]), train.words["form"] if train else None),
         changed={"fixed": drawn(changed["fixed"]), "broke": drawn(changed["broken"])},
         signatures={system: outcome.signature for system, outcome in first.items()},
     )

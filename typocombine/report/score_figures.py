@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from typocombine.parsing.protocol import Checkpoint
+from typocombine.parsing.protocol import CurvePoint
 from typocombine.report.chart import COLOURS, GREY, Chart, styled
 from typocombine.report.labels import place_labels
 
@@ -43,7 +43,7 @@ def gain_by_length(table: pl.DataFrame) -> Chart:
 
 
 @styled
-def training_curves(curves: dict[str, list[Sequence[Checkpoint]]]) -> Chart:
+def training_curves(curves: dict[str, list[Sequence[CurvePoint]]]) -> Chart:
     chart = Chart(figsize=(7.5, 2.8), layout="constrained")
     loss, dev = chart.subplots(1, 2)
     for (system, seeds), colour, marker in zip(curves.items(), COLOURS, _MARKERS, strict=False):

@@ -29,7 +29,7 @@ Listing = dict[str, str | None]
 _MODEL, _RUN, _STUDY = "model.json", "result.json", "results.csv"
 _NEWEST_MARKER_VERSION = 999  # any version of a marker shows that the folder is ours
 _CONTENTS = {
-    _RUN: (_RUN, "report.html", "baseline.conllu", "combined.conllu", "gold.conllu", "model"),
+    _RUN: (_RUN, "report.html", "baseline.conllu", "pretrained.conllu", "combined.conllu", "gold.conllu", "model"),
     _STUDY: (_STUDY, "report.html", "table.tex", "correlations.csv", "picks.csv"),
     "parsed.conllu": ("parsed.conllu", "delexicalised", "relexicalised"),
     "origins.tsv": ("origins.tsv", "rules.npz", "pairs.npz"),

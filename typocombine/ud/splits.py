@@ -1,7 +1,7 @@
 """A target's train, dev and test data. Those that it lacks are held out by a fixed seed."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,10 +43,10 @@ def training_part(main: Treebank, split: str) -> Treebank:
     return hold_out(main, SPLITS.index(split))[0]
 
 
-def load_splits(library: Library, source: Source, *, for_scoring: bool, needs: Needs = "trees") -> Splits:
-    """The finished sentences of each split. A dev or test file that has none yet counts as missing.
+def read_splits(library: Library, source: Source, needs: Needs = "trees", *, for_scoring: bool = True) -> Splits:
+    """The finished sentences of each file, with the main split as `train`. A part that is missing is empty.
 
-    Without `for_scoring`, a train file stays whole, and a dev or test part that it lacks is empty.
+    For scoring, a dev or test file that has no finished sentence yet counts as missing.
     """
     source = library.fetch(source, *SPLITS)
     found = {split: library.read(source, split, needs=needs) for split in source.files}
@@ -56,15 +56,28 @@ def load_splits(library: Library, source: Source, *, for_scoring: bool, needs: N
         if for_scoring and any(main.has(column) and not part.has(column) for column in wanted):
             log.warning("%s: none of its %s sentences is finished, so it is left out", part.name, f"{len(part):,}")
             del found[split]
-    missing = [split for split in ("dev", "test") if split not in found]
+    return Splits(main, **dict.fromkeys(("dev", "test"), main.take([])) | found)
+
+
+def with_held_out(splits: Splits) -> Splits:
+    """A tenth of `train` for each part that is missing."""
+    missing = [split for split in ("dev", "test") if not len(getattr(splits, split))]
+    train, *held = hold_out(splits.train, len(missing))
+    return replace(splits, train=train, **dict(zip(missing, held, strict=True)))
+
+
+def load_splits(library: Library, source: Source, *, for_scoring: bool, needs: Needs = "trees") -> Splits:
+    """Without `for_scoring`, a train file stays whole, and a dev or test part that it lacks is empty."""
+    found = read_splits(library, source, needs, for_scoring=for_scoring)
     if source.main_split == "train" and not for_scoring:
-        return Splits(main, **found, **dict.fromkeys(missing, main.take([])))
-    train, *held = hold_out(main, len(missing))
-    if held and not for_scoring:
-        counts = " and ".join(f"{len(part):,} as {split} data" for split, part in zip(missing, held, strict=True))
-        message = f"{source.name} has no train file: using {len(train):,} of its {len(main):,} sentences"
+        return found
+    splits = with_held_out(found)
+    if not for_scoring:
+        held = [(split, getattr(splits, split)) for split in ("dev", "test") if not len(getattr(found, split))]
+        counts = " and ".join(f"{len(part):,} as {split} data" for split, part in held)
+        message = f"{source.name} has no train file: using {len(splits.train):,} of its {len(found.train):,} sentences"
         log.warning("%s, and holding out %s", message, counts)
-    return Splits(train, **found, **dict(zip(missing, held, strict=True)))
+    return splits
 
 
 def folds(splits: Splits, count: int) -> list[Splits]:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from typocombine.arrays import Array, offsets, ranges
+from typocombine.ud.treebank import Treebank
 
 MAX_FEATURES = 250_000
 _SPELLING = 24  # characters that give n-grams; a longer word keeps its two ends
@@ -64,13 +65,18 @@ def distinct(forms: pl.Series) -> tuple[pl.Series, Array]:
     return types, forms.replace_strict(types, pl.Series(np.arange(len(types)))).to_numpy()
 
 
-def learn_vocabulary(forms: pl.Series, listed: pl.DataFrame | None) -> pl.Series:
-    """The features seen at least twice, commonest first."""
+def spellings(treebank: Treebank, reads: str) -> pl.Series:
+    """To a delexicalised parser, every word is spelled alike."""
+    return treebank.words["form"] if "words" in reads else pl.repeat("_", treebank.size, eager=True)
+
+
+def learn_vocabulary(forms: pl.Series, listed: pl.DataFrame | None) -> pl.DataFrame:
+    """Each `feature` that is seen at least twice, with its `count`, the commonest first."""
     types, type_of = distinct(forms)
     features = _features(types, listed)
     counts = features.with_columns(count=np.bincount(type_of)[features["type"].to_numpy()])
     counts = counts.group_by("feature").agg(pl.col("count").sum()).filter(pl.col("count") > 1)
-    return counts.sort("count", "feature", descending=True)["feature"].head(MAX_FEATURES)
+    return counts.sort("count", "feature", descending=True).head(MAX_FEATURES)
 
 
 def to_bags(forms: pl.Series, vocabulary: pl.Series, listed: pl.DataFrame | None) -> Bags:

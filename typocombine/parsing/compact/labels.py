@@ -25,17 +25,22 @@ class Labels:
         """The first parts: universal labels, which are all that auxiliaries teach."""
         return _UNIVERSAL.get(self.column, [])
 
+    def _parts_of(self, name: str) -> list[str]:
+        """A bundle's parts are its features; `nmod:poss` has `nmod` and one of its own."""
+        own = name.split("|") if self.column == "feats" else [f"own {name}"]
+        return own + [name.partition(":")[0]] * bool(self.shared)
+
+    @cached_property
+    def part_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.shared, *(part for name in self.names for part in self._parts_of(name))]))
+
     @cached_property
     def parts(self) -> Array:
-        """[part, label]. A bundle's parts are its features; `nmod:poss` has `nmod` and one of its own."""
-        position = {part: index for index, part in enumerate(self.shared)}
-        pairs = []
-        for label, name in enumerate(self.names):
-            parts = name.split("|") if self.column == "feats" else [f"own {name}"]
-            parts += [name.partition(":")[0]] if self.shared else []
-            pairs += [(position.setdefault(part, len(position)), label) for part in parts]
+        """[part, label]: 1 where the label has the part."""
+        position = {part: index for index, part in enumerate(self.part_names)}
         matrix = np.zeros((len(position), len(self.names)), dtype=np.float32)
-        matrix[tuple(zip(*pairs, strict=True))] = 1
+        for label, name in enumerate(self.names):
+            matrix[[position[part] for part in self._parts_of(name)], label] = 1
         return matrix
 
     def own_codes(self, treebank: Treebank) -> Array:
@@ -46,7 +51,10 @@ class Labels:
 
 
 def labels_of(target: Treebank, reads_tags: bool) -> dict[str, list[str]]:
-    """For each column that the target fills, its commonest values."""
-    columns = [] if reads_tags else [column for column in TAG_COLUMNS if target.has(column)]
+    """For each column that the target fills, its commonest values.
+
+    A network that is given UPOS still has a tagger for it, which passes the tags on to the upper layers.
+    """
+    columns = ["upos"] if reads_tags else [column for column in TAG_COLUMNS if target.has(column)]
     columns += ["deprel"] * target.has("head")
     return {column: target.commonest(column)[:_MOST_LABELS] for column in columns}

@@ -1,4 +1,4 @@
-"""How the weights learn: whitened momentum for large matrices, AdaGrad for features, AdamW for the rest."""
+"""How the weights learn: Shampoo for large matrices, AdaGrad for features, AdamW for the rest."""
 
 import numpy as np
 import torch
@@ -15,8 +15,12 @@ _STEPS_PER_COVARIANCE = 2
 _STEPS_PER_WHITENING = 10
 
 
-class Whitened:
-    """One-sided Shampoo with rows of equal size. It learns in fewer steps than Adam, at little cost."""
+class Shampoo:
+    """One-sided Shampoo (Gupta, Koren and Singer 2018) with Nesterov momentum, and updates of equal size in each row.
+
+    A gradient [outputs, inputs] is whitened by the inverse square root of its covariance [inputs, inputs]. That
+    learns in fewer steps than Adam, at little cost.
+    """
 
     def __init__(self, matrices: list[Tensor]) -> None:
         self.matrices = matrices
@@ -63,6 +67,8 @@ class Adam:
 
 
 class RowAdaGrad:
+    """AdaGrad with one accumulator for each row of an embedding table, touching only the rows in the batch."""
+
     def __init__(self, table: Tensor, damping: float) -> None:
         self.table = table
         self.squares = table.new_full((len(table),), damping)
@@ -82,18 +88,18 @@ class RowAdaGrad:
 
 
 class Optimiser:
-    def __init__(self, network: Network, settings: Settings, steps: int) -> None:
-        self.settings, self.steps, self.weights = settings, steps, list(network.parameters())
+    def __init__(self, network: Network, settings: Settings) -> None:
+        self.settings, self.steps, self.weights = settings, settings.updates, list(network.parameters())
         matrices = network.large_matrices()
-        self.whitened = Whitened(matrices)
+        self.shampoo = Shampoo(matrices)
         self.adam = Adam([weight for weight in self.weights if not any(weight is matrix for matrix in matrices)])
-        self.features = RowAdaGrad(network.features, settings.embedding_damping)
+        self.features = RowAdaGrad(network.representation.features, settings.embedding_damping)
 
     @torch.no_grad()
     def step(self, step: int, bags: tuple[Array, Array, Array], words: Tensor) -> None:
         """A short warm-up, then a straight line down to zero."""
         pace, settings = min((step + 1) / (0.05 * self.steps), (1 - step / self.steps) / 0.95, 1), self.settings
-        self.whitened.step(step, pace * settings.matrix_rate, pace * settings.matrix_decay)
+        self.shampoo.step(step, pace * settings.matrix_rate, pace * settings.matrix_decay)
         self.adam.step(pace * settings.adam_rate)
         self.features.step(*bags, _gradient(words), pace * settings.embedding_rate)
         for weight in self.weights:

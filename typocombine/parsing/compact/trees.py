@@ -21,6 +21,11 @@ def _span(start: int, stop: int) -> range:
 
 @compiled
 def _marginals(arc: Array, sibling: Array, arc_marginal: Array, sibling_marginal: Array) -> None:
+    """Second-order Eisner inside-outside, with adjacent siblings (McDonald and Pereira 2006). All are [word, word].
+
+    `complete[h, e]` sums the subtrees of h that reach as far as e, `incomplete[h, m]` those that end in the arc
+    from h to m, and `between[s, m]` the inner halves of the subtrees of two adjacent siblings.
+    """
     n = len(arc)
     complete, incomplete, between, before = np.eye(n), np.zeros((n, n)), np.zeros((n, n)), np.zeros((n, n))
     for width in range(1, n):

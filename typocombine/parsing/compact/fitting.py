@@ -1,0 +1,115 @@
+"""From a specification to a trained compact parser."""
+
+from contextlib import nullcontext
+
+import numpy as np
+import polars as pl
+import torch
+
+from typocombine.arrays import Array, factorize
+from typocombine.evaluation.scores import score
+from typocombine.parsing import runtime
+from typocombine.parsing.compact.features import learn_vocabulary, spellings, to_bags
+from typocombine.parsing.compact.labels import labels_of
+from typocombine.parsing.compact.parser import CompactParser
+from typocombine.parsing.compact.settings import Settings
+from typocombine.parsing.compact.training import Trainer
+from typocombine.parsing.compact.warm_start import warm_start
+from typocombine.parsing.encoders.encoder import Encoder
+from typocombine.parsing.monitor import Monitor
+from typocombine.parsing.specification import Specification
+from typocombine.ud.tagsets import lexicon_of
+from typocombine.ud.treebank import Treebank
+
+_CURVE_POINTS = 8
+_CURVE_WORDS = 1500
+_STANDARDISED_WORDS = 30_000
+_LARGE_MIX_WORDS = 500_000
+
+
+def _distinct_sentences(treebank: Treebank) -> Treebank:
+    """A copy of a sentence is no new evidence that its rare words will be met again."""
+    texts = treebank.by_sentence(treebank.words["form"]).list.join("\t")
+    return treebank.filter(texts.is_first_distinct().to_numpy())
+
+
+def _untrained(spec: Specification, start: CompactParser | None) -> tuple[CompactParser, Array]:
+    """A parser with its labels and its vocabulary but no network yet, and how often each feature is seen."""
+    target, reads, lexicon = spec.mix.target, spec.config.reads, spec.lexicon
+    if lexicon is not None:
+        lexicon = lexicon_of(lexicon.explode("tags").select(pl.col("form").str.to_lowercase(), tag="tags"))
+    features = learn_vocabulary(spellings(_distinct_sentences(spec.mix.treebank), reads), lexicon)
+    if start and spec.start and spec.start.keeps_vocabulary:
+        inherited = pl.DataFrame({"feature": start.vocabulary}).join(
+            features, on="feature", how="anti", maintain_order="left"
+        )
+        features = pl.concat([features, inherited.with_columns(count=pl.lit(1, features["count"].dtype))])
+    roots = target.words["deprel"].filter(target.heads == 0).value_counts().sort("count", "deprel")["deprel"]
+    parser = CompactParser(
+        start.shape if start else spec.settings.shape,
+        reads,
+        labels_of(target, "tags" in reads),
+        roots.tail(1).to_list(),
+        len(spec.mix.parts),
+        features["feature"],
+        lexicon,
+        spec.encoder,
+        spec.config.device,
+    )
+    return parser, features["count"].to_numpy()
+
+
+def _encoded(spec: Specification, encoder: Encoder) -> tuple[Array, Array, Array]:
+    """The mix's vectors [word, width], and the mean and deviation of those of the target's language.
+
+    An encoder sets languages apart, so each file's vectors are moved to have that mean.
+    """
+    own = encoder.encode(spec.own_text.sample(0, words=_STANDARDISED_WORDS), spec.config.device).astype(np.float32)
+    mix, mean = spec.mix, own.mean(axis=0)
+    vectors, (files, names) = (
+        encoder.encode(mix.treebank, spec.config.device),
+        factorize(mix.treebank.sentences["file"]),
+    )
+    for number, name in enumerate(names):
+        if name not in spec.own_text.sentences["file"]:
+            rows = np.flatnonzero(files[mix.treebank.sentence_of] == number)
+            vectors[rows] += mean - vectors[rows].mean(axis=0, dtype=np.float32)
+    return vectors, mean, own.std(axis=0) + 1e-3
+
+
+def _dev_score(parser: CompactParser, dev: Treebank) -> float | None:
+    metric = "LAS" if "deprel" in parser.names else next(iter(parser.names)).upper()
+    return score(dev, parser.annotate(dev))[metric] if len(dev) else None
+
+
+def fit(spec: Specification, monitor: Monitor) -> CompactParser:
+    mix, config = spec.mix, spec.config
+    settings: Settings = spec.settings
+    start = CompactParser.load(spec.start.folder) if spec.start else None
+    parser, feature_counts = _untrained(spec, start)
+    bags = to_bags(spellings(mix.treebank, config.reads), parser.vocabulary, parser.lexicon)
+    encoded, mean, deviation = _encoded(spec, spec.encoder) if spec.encoder else (None, None, None)
+    trainer = Trainer(mix, bags, feature_counts, parser.labels, settings, "tags" in config.reads, encoded)
+    dev = spec.dev.sample(0, words=_CURVE_WORDS if monitor.draws_curve else 0)
+
+    is_long = settings.members > 1 or mix.treebank.size > _LARGE_MIX_WORDS
+    with runtime.isolated(), runtime.without_kernel_cache() if is_long else nullcontext():
+        for member, rng in enumerate(np.random.default_rng(config.seed).spawn(settings.members)):
+            torch.default_generator.manual_seed(int(rng.integers(2**63)))
+            network, losses = parser.add_network(), []
+            network.representation.features.normal_(std=0.1)
+            if start:
+                warm_start(parser, network, start, member)
+            if projection := network.representation.encoder:
+                projection.mean.copy_(torch.tensor(mean))
+                projection.deviation.copy_(torch.tensor(deviation))
+            network.context.in_bfloat16 = runtime.has_fast_bfloat16(network.device.type)
+            for step, loss in enumerate(trainer.fit(network, rng), 1):
+                share = step / settings.updates
+                monitor.progress((member + share) / settings.members)
+                losses.append(loss)
+                if member == 0 and share * _CURVE_POINTS >= len(monitor.curve) + 1:
+                    monitor.point(share, float(np.mean(losses)), _dev_score(parser, dev))
+                    losses = []
+            network.context.in_bfloat16 = False
+    return parser

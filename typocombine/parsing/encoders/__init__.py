@@ -1,0 +1,1 @@
+"""Frozen pretrained encoders, whose vectors the compact parser reads beside the spelling of each word."""

@@ -1,0 +1,112 @@
+"""Independent jobs in worker processes, through loky. Each job fails alone, and no worker outlives its parent."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import ExitStack, suppress
+from itertools import islice
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import Any, Self, TypeVar
+
+from typocombine import progress
+from typocombine.errors import TypocombineError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+_RELAY_SECONDS = 0.2
+_parent: "Connection[Any, Any]"
+"""In a worker: its end of the pipe that carries progress."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def attempt(work: Callable[[Job], Result], job: Job) -> Result | TypocombineError:
+    try:
+        return work(job)
+    except TypocombineError as error:
+        return error
+    except Exception as error:
+        return TypocombineError(f"{type(error).__name__}: {error}")
+
+
+def _begin_worker(parent: "Connection[Any, Any]") -> None:
+    global _parent
+    _parent = parent
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends its workers
+
+    def exit_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            parent.recv()  # nothing is ever sent; the system closes the pipe however the parent dies
+        os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+def _attempt_in_worker(work: Callable[[Job], Result], job: Job) -> Result | TypocombineError:
+    with progress.listening(lambda *report: _parent.send(report)):
+        return attempt(work, job)
+
+
+class _Worker:
+    """An executor of one process, since a process that dies takes all of its executor's jobs with it."""
+
+    def __init__(self, one_thread: bool) -> None:
+        from loky import ProcessPoolExecutor
+
+        self._reports, self._their_end = Pipe()
+        # With a safe path, files in the working directory shadow no module.
+        environment = {"PYTHONSAFEPATH": "1"} | (_ONE_THREAD if one_thread else {})
+        self._executor = ProcessPoolExecutor(1, initializer=_begin_worker, initargs=(self._their_end,), env=environment)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._executor.shutdown(kill_workers=True)
+        self._reports.close()
+        self._their_end.close()
+
+    def submit(self, work: Callable[[Job], Result], job: Job) -> "Future[Result | TypocombineError]":
+        future: Future[Result | TypocombineError] = self._executor.submit(_attempt_in_worker, work, job)
+        return future
+
+    def relay_progress(self) -> None:
+        while self._reports.poll():
+            progress.report(*self._reports.recv())
+
+
+def in_processes(
+    work: Callable[[Job], Result], jobs: Iterable[Job], workers: int, *, one_thread: bool = True
+) -> Iterator[tuple[Job, Result | TypocombineError]]:
+    """Results as they finish. A job is taken from `jobs` only when a worker is free for it."""
+    waiting, running = iter(jobs), dict[Future[Result | TypocombineError], tuple[_Worker, Job]]()
+    with ExitStack() as open_workers:
+
+        def start_next(worker: _Worker | None) -> None:
+            for job in islice(waiting, 1):
+                worker = worker or open_workers.enter_context(_Worker(one_thread))
+                running[worker.submit(work, job)] = worker, job
+
+        for _ in range(workers):
+            start_next(None)
+        while running:
+            finished, _ = wait(running, _RELAY_SECONDS, FIRST_COMPLETED)
+            for worker, _ in running.values():
+                worker.relay_progress()
+            for future in finished:
+                (worker, job), died = running.pop(future), isinstance(future.exception(), BrokenExecutor)
+                start_next(None if died else worker)
+                yield job, TypocombineError("its process died; is memory short?") if died else future.result()
+
+
+def on_cores(
+    work: Callable[[Job], Result], jobs: Iterable[Job], workers: int
+) -> Iterator[tuple[Job, Result | TypocombineError]]:
+    """As `in_processes`, but one worker is this process."""
+    return in_processes(work, jobs, workers) if workers > 1 else ((job, attempt(work, job)) for job in jobs)
