@@ -13,9 +13,13 @@ import routes
 import scaling
 import training
 import tuning
+import typology
 
 GROUPS = {
     "profiling": scaling.profiling,
+    "typology": typology.defaults,
+    "wals": typology.wals,
+    "reliability": typology.reliability,
     "studies": scaling.studies,
     "commands": commands.commands,
     "training": training.training,

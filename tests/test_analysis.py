@@ -119,7 +119,9 @@ def test_a_language_is_judged_by_a_fit_that_never_saw_it():
 )
 def test_a_users_own_scores_are_correlated(text):
     found = tc.correlate(saved("scores.csv", text), output="out").correlations
-    distances = tc.distances("mt,it_pud,es_pud,fr_pud,fi_pud,ko_pud").row(0)[2:]
+    distances = tc.distances("mt,it_pud,es_pud,fr_pud,fi_pud,ko_pud", method="marsagram-linear", splits="main").row(0)[
+        2:
+    ]
     r = found.filter(method="marsagram-linear", metric="cosine", coefficient="pearson")["r"].item()
     assert (
         r == pytest.approx(stats.pearsonr(distances, [1.75, 1.5, 1.25, 0.25, 0]).statistic)

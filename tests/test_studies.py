@@ -42,7 +42,7 @@ def test_a_study_gives_a_tidy_table_a_latex_table_and_a_report(reference):
     alone, mixed = (table.filter(auxiliary=name, seed=2) for name in ("none", "UD_Irish-Sample"))
     assert mixed["gain_LAS"].item() == pytest.approx(mixed["LAS"].item() - alone["LAS"].item(), abs=1e-4)
     assert mixed["marsagram-linear/cosine"].item() == pytest.approx(
-        tc.distances("mt,ga", treebanks=SAMPLE)[0, 2], abs=1e-4
+        tc.distances("mt,ga", method="marsagram-linear", splits="main", treebanks=SAMPLE)[0, 2], abs=1e-4
     )
     assert np.ptp(table.filter(kind="single")["auxiliary_words"].to_numpy()) < 20  # within a sentence of each other
     assert (reference.folder / "table.tex").read_text().startswith("\\begin{tabular}")

@@ -7,6 +7,7 @@ import typer
 from typocombine import __version__
 from typocombine.cli import (  # noqa: F401 (they offer bundles)
     choosing,
+    explaining,
     library_options,
     parsers,
     routes,
@@ -55,7 +56,10 @@ for panel, commands in {
         typology.heatmap,
         typology.map_,
         typology.tanglegram,
-        typology.compare,
+        typology.word_order,
+        explaining.compare,
+        explaining.explain,
+        typology.atlas,
     ),
     "Parsers": (training.train, training.pretrain, parsers.parse, scoring.score, parsers.draw),
     "Languages with no trees": (routes.transfer, routes.project),

@@ -41,7 +41,7 @@ def pair_table(library: Library, target: Source, profile: Profiles, auxiliaries:
             if covered.all()
             else Subjects([subjects.metadata[row] for row in rows], subjects.profiles.take(rows))
         )
-        vectors = method.vectors(known, Options())
+        vectors = method.vectors(known, Options(punctuation=method.punctuation))
         for metric in dict.fromkeys(
             [method.metric, "cosine", "euclidean", *["root-cosine"] * (vectors.counts is not None)]
         ):
