@@ -53,10 +53,10 @@ def splits_to_judge(library: Library, source: Source) -> tuple[Splits, list[Spli
         raise InputError(
             f"{source.name} has too few sentences ({len(splits.train)}) to train on some and judge on others"
         )
-    return splits, _cross_validation_splits(splits)
+    return splits, cross_validation_splits(splits)
 
 
-def _cross_validation_splits(whole: Splits) -> list[Splits]:
+def cross_validation_splits(whole: Splits) -> list[Splits]:
     """Each training sentence is a test sentence once."""
     fold_of = _fold_of(len(whole.train))
     return [
