@@ -12,7 +12,7 @@ from typocombine.ud.splits import load_splits
 
 def test_recommend_orders_by_the_distance_matrix(cli):
     ranked = cli("recommend", "maltese", "--among", "pud", "--top", 50, "--method", "marsagram-linear", "--json").json
-    expected = tc.distances("maltese,pud").sort("UD_Maltese-MUDT")[1:]
+    expected = tc.distances("maltese,pud", method="marsagram-linear", splits="main").sort("UD_Maltese-MUDT")[1:]
     assert [row["treebank"] for row in ranked] == expected["treebank"].to_list()
     assert [row["distance"] for row in ranked] == pytest.approx(expected["UD_Maltese-MUDT"].to_list())
     assert ranked[0]["licence"].startswith("CC") and ranked[0]["genres"] and ranked[0]["shares"]
@@ -46,7 +46,7 @@ def test_a_targets_test_data_never_shapes_its_ranking(ud):
     how = {"among": "es_pud", "method": "marsagram-linear"}
     from_atlas, from_text_ = (tc.recommend("it_pud", treebanks=root, **how)["distance"][0] for root in (None, ud))
     assert from_atlas == pytest.approx(from_text_)
-    assert from_atlas != pytest.approx(tc.distances("it_pud,es_pud")[0, 2])
+    assert from_atlas != pytest.approx(tc.distances("it_pud,es_pud", method="marsagram-linear", splits="main")[0, 2])
 
 
 def test_merge_removes_translations_and_lists_licences(cli):

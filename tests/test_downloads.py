@@ -1,14 +1,17 @@
 """Downloads, against a real HTTP server on loopback."""
 
+import gzip
 import shutil
 import socket
 import subprocess
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from helpers import sample, start, wait_for
+from helpers import sample, saved, start, wait_for
 
 import typocombine as tc
 from typocombine.ud import download
@@ -24,11 +27,20 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         server.asked.append(self.path)
         fault, body = server.faults.pop(0) if server.faults else None, server.content(self.path)
+        if isinstance(fault, tuple):
+            self.send_response(fault[0])
+            self.send_header("Location" if fault[0] == 302 else "Retry-After", fault[1])
+            self.end_headers()
+            return
         if isinstance(fault, int):
             self.send_error(fault)
             return
         body = {"html": b"<!DOCTYPE html><p>Log in", "changed": body + b"\n"}.get(fault, body)
         self.send_response(200)
+        if fault == "gzip" and "gzip" in self.headers["Accept-Encoding"]:
+            body = gzip.compress(body)
+            self.send_header("Content-Encoding", "gzip")
+            server.asked.append("gzip")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if fault in ("cut", "stall") else body)
@@ -75,6 +87,8 @@ def test_a_passing_fault_is_retried(mirror, cli, fault):
         ("html", 1, "web page", 4),
         ("changed", 1, "checksum", 4),
         (429, 1, "429", 4),
+        (403, 1, "403", 1),
+        ((429, "7200"), 1, "Try again in 2.0 h, at 2", 1),
         (404, 2, "404", 1),
     ],
 )
@@ -82,6 +96,46 @@ def test_a_lasting_fault_is_named_and_leaves_no_file(mirror, cli, fault, status,
     mirror.faults = [fault] * 9
     assert message in cli("treebanks", "fetch", "abaza", status=status).err
     assert (len(mirror.asked), files()) == (requests, [])
+
+
+@pytest.mark.parametrize("status", [429, 403])
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_honoured(mirror, monkeypatch, status, as_date):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    mirror.faults = [(status, formatdate(time.time() + 20, usegmt=True) if as_date else "20")]
+    tc.fetch("abaza")
+    assert pauses == [pytest.approx(20, abs=5 * as_date)] and len(mirror.asked) == 2
+
+
+def test_redirects_gzip_and_proxies(mirror, monkeypatch):
+    own = f"http://127.0.0.1:{mirror.server_port}"  # both the proxy and the server behind it
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", own)
+    mirror.faults = [(302, "/moved"), "gzip"]
+    tc.fetch("abaza")
+    assert mirror.asked == [f"{own}/UD_Abaza-ATB/r2.16/{NAME}", f"{own}/moved", "gzip"]
+    assert [path.read_bytes() for path in files()] == [CONTENT]
+
+
+@pytest.mark.parametrize(
+    ("member", "content"),
+    [
+        ("UD_Maltese-MUDT-r2.18/README.md", CONTENT),
+        ("UD_Maltese-MUDT-r2.18/mt_mudt-ud-train.conllu", b""),
+        ("UD_Maltese-MUDT-r2.15/mt_mudt-ud-train.conllu", CONTENT),
+        ("UD_Maltese-MUDT-r2.18/ga_idt-ud-train.conllu", CONTENT),
+        ("UD_Irish-New-r2.18/ga_new-ud-train.conllu", CONTENT),
+    ],
+    ids=["no data", "empty file", "another release", "other files", "another treebank"],
+)
+def test_a_wrong_or_empty_archive_is_refused_and_not_kept(mirror, cli, member, content):
+    saved(f"source/{member}", content)
+    packed = Path(shutil.make_archive("packed", "gztar", "source")).read_bytes()
+    mirror.content = lambda _: packed
+    assert "holds" in cli("treebanks", "fetch", "maltese", "--release", "2.18", status=1).err
+    assert files() == []
 
 
 def test_a_file_is_fetched_once_and_again_if_damaged(mirror):

@@ -29,6 +29,7 @@ REFUSED = {
     "utf-16": "the file is not UTF-8",
     "latin-3": "the file is not UTF-8",
 }
+BROKEN_TREES = ("cycle", "two-roots", "head-out-of-range")
 
 
 def test_every_shared_input_has_an_expectation(shared):
@@ -54,7 +55,7 @@ def test_every_command_names_the_fault_of_a_bad_file(shared, model, cli, name):
         ["merge", good, bad, "-o", "out"],
         ["train", bad, "-o", "out"],
         ["run", bad, "--sample", "-o", "out"],
-        ["parse", model, bad, "-o", "out"],
+        *[["parse", model, bad, "-o", "out"]] * (name not in BROKEN_TREES),
         ["score", good, bad],
         ["treebanks", "check", bad],
     ):
@@ -207,8 +208,10 @@ def test_tokenlists_go_in_and_out():
         (lambda: sentence("a/X/0/root", *["b/X/1/dep"] * 501), "501 dependents; the limit is 500"),
         (lambda: "x" * 300_000_000, "line 1: the line is longer than the limit"),
         (lambda: "\n" * 300_000_000, "limits of 2,000 words"),
+        (lambda: f"#{'x' * 999_000}\n" * 100, "10,000,000 bytes"),
+        (lambda: f"#{'x' * 999_000}\n" * 11 + GOOD, "longer than the limit of 10,000,000 bytes"),
     ],
-    ids=["sentence", "endless sentence", "dependents", "line", "blank lines"],
+    ids=["sentence", "endless sentence", "dependents", "line", "blank lines", "endless comments", "comments"],
 )
 def test_input_past_a_limit_is_refused_in_little_time_and_memory(content, message):
     path = saved("big.conllu.gz", gzip.compress(content().encode(), 1))

@@ -1,11 +1,18 @@
 """The errors that typocombine raises. Each message is complete enough to show to a user."""
 
+import errno
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
 from typing import TypeVar
 
 T = TypeVar("T")
+_NO_MEMORY = re.compile(
+    r"out of memory|can(no|')t allocate|bad_alloc|failed to map segment|can't start new thread|"
+    r"(spawn|create) .*thread|paging file is too small",
+    re.IGNORECASE,
+)
 
 
 class TypocombineError(Exception):
@@ -20,6 +27,10 @@ class UnknownNameError(InputError):
     """A name that is not among the valid ones."""
 
 
+class NoTreebankError(UnknownNameError):
+    """A real language that has no treebank on offer."""
+
+
 class DamagedError(InputError):
     """A file that typocombine wrote has been cut short or changed."""
 
@@ -31,6 +42,14 @@ def unknown_name(kind: str, name: str, valid: Iterable[str]) -> UnknownNameError
     nearest = get_close_matches(name.casefold(), spellings, n=4, cutoff=0.3)
     hint = f"; nearest: {', '.join(spellings[key] for key in nearest)}" if nearest else ""
     return UnknownNameError(f"unknown {kind} {name!r}{hint}")
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Libraries report a failed allocation in their own ways, and often as the cause of another error."""
+    if error is None or isinstance(error, InputError | SystemExit):
+        return False
+    is_plain = isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM
+    return is_plain or bool(_NO_MEMORY.search(str(error))) or is_out_of_memory(error.__cause__ or error.__context__)
 
 
 def some_of(names: Sequence[str]) -> str:

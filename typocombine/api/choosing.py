@@ -9,12 +9,11 @@ import polars as pl
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
 from typocombine.api.view import warn_of_unequal_sizes
 from typocombine.combine import corpora, merging
-from typocombine.combine.ranking import DEFAULT_RANKER, Filters, Ranking, rank
-from typocombine.errors import InputError, UnknownNameError
+from typocombine.combine.ranking import DEFAULT_RANKER, RANKERS, Filters, Ranking, rank, ranker_for
+from typocombine.errors import InputError, NoTreebankError, choose
 from typocombine.parsing.encoders.table import likely_to_help
 from typocombine.storage import guarded
 from typocombine.typology.names import auxiliaries_for
-from typocombine.typology.profiler import in_atlas
 from typocombine.typology.uriel import language_without_treebank
 from typocombine.typology.vectors import Options
 from typocombine.ud.library import Library
@@ -60,7 +59,7 @@ def recommend(
     min_words: int = 0,
     max_words: int | None = None,
     subtypes: bool = False,
-    punctuation: bool = True,
+    punctuation: bool | None = None,
     min_count: int = 1,
     sentences: int | None = None,
     verify: bool = False,
@@ -77,26 +76,28 @@ def recommend(
     library, source = library_of(treebanks), None
     try:
         source = library.resolve(target)
-        if not source.local and not in_atlas(source):  # too large for the atlas; a sister serves offline
-            source = library.resolve(target, prefer={s.name for s in library.sources.values() if in_atlas(s)})
         metadata = source.metadata
-    except UnknownNameError:
+    except NoTreebankError as error:
         if not (language := language_without_treebank(str(target))):
             raise
+        if verify:
+            raise InputError(f"--verify trains parsers, and {error}") from None
         metadata, method = language, method or _WITHOUT_TEXT
-    method = method or DEFAULT_RANKER
+        log.warning("%s; it is ranked through %s", error, method)
+    if punctuation is None:
+        punctuation = choose("method", method or DEFAULT_RANKER, RANKERS).punctuation
+    options = Options(subtypes, punctuation, min_count)
+    method = ranker_for(method, metric, options, sentences)
     ranking = rank(
         library,
         source or metadata,
         listed(among),
         method=method,
         metric=metric,
-        options=Options(subtypes, punctuation, min_count),
+        options=options,
         filters=Filters(licence, min_words, max_words),
         sentences=sentences,
     )
-    if source is None:
-        log.warning("%s has no treebank, so it is ranked through %s", metadata.name, method)
     if ranking.vectors.observed is not None:
         log.warning(
             "%.0f%% of the vector of %s was observed; lang2vec guessed the rest",
@@ -108,10 +109,8 @@ def recommend(
     table = ranking.described(top or (_RACED if verify else None)).with_columns(method=pl.lit(method))
     if not training.get("encoder") and (hint := likely_to_help(metadata, licence)):
         log.info("%s", hint)
-    if not verify:
+    if not verify or source is None:
         return table
-    if source is None:
-        raise InputError(f"--verify trains parsers, and {metadata.name} has no treebank to train on")
     return _verified(library, source, ranking, table, workers, training, licence)
 
 
@@ -141,7 +140,8 @@ def merge(
     own = corpora.Target.of(source, load_splits(library, source, for_scoring=False))
     gathered = [own.corpus, *corpora.AuxiliaryReader(library, None).gather(own, others)]
     corpora.announce_removed(gathered)
-    merged = merging.merge(gathered, keep_columns=keep_columns)
+    gathered = merging.as_merged(gathered, keep_columns=keep_columns, skip_invalid=library.skip_invalid)
+    merged = merging.publishable({corpus.metadata.name: corpus.treebank for corpus in gathered})
     if output:
         write(merged, output)
     return Merged(merged, corpora.summary(gathered))

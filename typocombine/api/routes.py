@@ -6,12 +6,12 @@ from typing import Unpack
 
 import polars as pl
 
-from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed, treebank_of
+from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
 from typocombine.api.models import sentences_in
 from typocombine.api.training_options import TrainingOptions, config_of
 from typocombine.combine import parallel, projection
 from typocombine.combine.corpora import AuxiliaryReader, Target, announce_removed, summary
-from typocombine.combine.merging import publishable
+from typocombine.combine.merging import publishable, valid_part
 from typocombine.combine.mixing import STRATEGIES
 from typocombine.errors import InputError
 from typocombine.experiments.encoder_choice import with_chosen_encoder
@@ -22,9 +22,11 @@ from typocombine.parsing.pipeline import encode_ahead, execute
 from typocombine.parsing.specification import announce
 from typocombine.storage import atomic_folder, guarded
 from typocombine.typology.names import auxiliaries_for
+from typocombine.ud import notes
+from typocombine.ud.finished import is_finished
 from typocombine.ud.library import Library
 from typocombine.ud.lines import plain_name
-from typocombine.ud.reader import collect
+from typocombine.ud.reader import collect, stream
 from typocombine.ud.sources import Source, is_conllu
 from typocombine.ud.splits import Splits, load_splits
 from typocombine.ud.treebank import ANNOTATION, Treebank
@@ -72,6 +74,7 @@ def transfer(
     chosen = auxiliaries_for(library, listed(sources), source, licence=licence)
     with atomic_folder(Path(output), _PARSED, overwrite) as scratch:
         own = without_trees(_target_text(library, source, bool(config.encoder)))
+        own = own.with_train(valid_part(own.train, skip_invalid=library.skip_invalid))  # before the training
         config = with_chosen_encoder(
             config, replace(own.with_train(own.train.without(*ANNOTATION)), dev=own.dev.take([])), licence
         )
@@ -96,7 +99,7 @@ def transfer(
 class Projected:
     treebank: Treebank
     dropped: int
-    """Sentences that kept a placeholder from every source."""
+    """Sentences for which every source was unfinished, or kept a placeholder."""
 
 
 @guarded
@@ -115,11 +118,15 @@ def project(
     path, originals, files = Path(translation), listed(sources), listed(alignments)
     if not originals or (files and len(files) != len(originals)):
         raise InputError("give at least one source, and either no alignments or one file for each source")
-    if library_of(treebanks).skip_invalid:
+    if (library := library_of(treebanks)).skip_invalid:
         raise InputError("--skip-invalid would put parallel files out of step; `treebanks check` lists what to mend")
-    target, pairs = (treebank_of(path) if is_conllu(path) else parallel.read_translation(path)).require_text(), []
+    target = collect(stream(path, words_only=True)) if is_conllu(path) else parallel.read_translation(path)
+    target, pairs = valid_part(target.require_text().without(*ANNOTATION)), []
     for number, name in enumerate(originals):
-        source = treebank_of(name, treebanks).require_trees().require_tags().require_universal_relations()
+        source = collect(library.in_v2(Path(name)))
+        is_done = is_finished(source)
+        source.filter(is_done | ~is_done.any()).require_trees().require_tags().require_universal_relations()
+        notes.unfinished(source.name, int(is_done.sum()), int((~is_done).sum()), "trees")
         parallel.require_parallel(source, target)
         links = (
             parallel.read_alignments(Path(files[number]), source, target)

@@ -16,8 +16,8 @@ from typocombine.api.training_options import TrainingOptions, config_of
 from typocombine.api.view import REPLICATES, View
 from typocombine.combine.corpora import AuxiliaryReader, Target
 from typocombine.combine.mixing import STRATEGIES
-from typocombine.combine.ranking import DEFAULT_RANKER, RANKERS, SET_SIZE, Filters, Ranking, rank
-from typocombine.errors import InputError, choose
+from typocombine.combine.ranking import SET_SIZE, Filters, Ranking, rank, ranker_for
+from typocombine.errors import InputError
 from typocombine.experiments.encoder_choice import with_chosen_encoder
 from typocombine.experiments.run import Fold, compare_systems, data_table, splits_to_judge
 from typocombine.parsing.encoders.table import likely_to_help
@@ -29,6 +29,7 @@ from typocombine.typology.methods import DEFAULT_METHOD, METHODS
 from typocombine.typology.names import auxiliaries_for
 from typocombine.typology.selection import Selection
 from typocombine.ud.library import SAMPLE, Library
+from typocombine.ud.notes import recorded
 from typocombine.ud.sources import Source
 from typocombine.ud.tagsets import read_lexicon
 from typocombine.ud.treebank import Treebank
@@ -98,7 +99,7 @@ def run(
     *,
     among: Names = (),
     top: int = SET_SIZE,
-    method: str = DEFAULT_RANKER,
+    method: str | None = None,
     metric: str | None = None,
     licence: str | None = None,
     seeds: int | None = None,
@@ -112,14 +113,13 @@ def run(
     """Rank auxiliaries (unless they are given), train with and without the `top` ones, score, and report."""
     library = library_of(treebanks)
     config = config_of(library, options)
-    choose("method", method, RANKERS)
+    method = ranker_for(method, metric)
     if min(1 if seeds is None else seeds, top) < 1:
         raise InputError("--seeds and --top must be at least 1")
     if listed(auxiliaries) and listed(among):
         raise InputError("--with names the auxiliaries, and --among lets them be chosen; give one of the two")
     source = library.resolve(target)
     given = auxiliaries_for(library, listed(auxiliaries), source, licence=licence)
-    listed_words = read_lexicon(Path(lexicon)) if lexicon else None
     reader = AuxiliaryReader(library, STRATEGIES[config.strategy].most_words)
 
     def ranked(own: Target) -> Ranking:
@@ -131,8 +131,10 @@ def run(
 
     claimed = nullcontext(Path(output)) if output else _fresh_folder(library, source)
     with claimed as folder, atomic_folder(folder, RESULT, overwrite) as scratch:
-        splits, fold_splits = splits_to_judge(library, source)
+        with recorded() as reading_notes:
+            splits, fold_splits = splits_to_judge(library, source)
         own = Target.of(source, splits)
+        listed_words = read_lexicon(Path(lexicon), own.train) if lexicon else None
         reader.gather(own, given)  # what is wrong with a named treebank is said best by reading it
         ranking = ranked(own)
         final, folds = fold_of(own, ranking), [fold_of(Target.of(source, part)) for part in fold_splits]
@@ -144,7 +146,8 @@ def run(
         shutil.rmtree(scratch / "models")
         for system, outcomes in findings.outcomes.items():
             write(outcomes[0].predictions or [], scratch / f"{system}.conllu")
-        if "test" not in source.files or source.main_split == "test" or folds:  # held out here, so nobody else has it
+        # Nobody else has test data that was held out, or picked from a file in progress.
+        if "test" not in source.files or source.main_split == "test" or folds or reading_notes:
             write(findings.gold, scratch / "gold.conllu")
 
         notes = [SAMPLE_NOTE] * (library.root == SAMPLE) + [_FOLDS_NOTE] * bool(folds and not given)

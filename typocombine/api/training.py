@@ -68,7 +68,8 @@ def train(
         log.warning("%s has no trees, so the model will be a tagger alone", source.name)
     borrowed = AuxiliaryReader(library, STRATEGIES[config.strategy].most_words).gather(own, others)
     announce_removed([own.corpus, *borrowed])
-    config, listed_words = with_chosen_encoder(config, own, licence), read_lexicon(Path(lexicon)) if lexicon else None
+    listed_words = read_lexicon(Path(lexicon), own.train) if lexicon else None
+    config = with_chosen_encoder(config, own, licence)
     parts = [corpus.treebank for corpus in borrowed]
     if self_training:
         text = collect(sentences_in(Path(self_training), library, tokenizer_class().train(own.train).sentences))

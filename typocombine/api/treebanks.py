@@ -23,9 +23,9 @@ def write(sentences: Sentences, path: Name) -> None:
     writer.write(treebank_of(sentences), path)
 
 
-def check(path: Name) -> Health:
-    """All that is wrong with a file, at once."""
-    return examine(Path(path))
+def check(path: Name, *, tag_map: Name | None = None) -> Health:
+    """All that is wrong with a file, at once, and what it can be used for."""
+    return examine(Path(path), Library(tag_map=tag_map).tag_map)
 
 
 def treebanks(names: Names = (), *, treebanks: Treebanks = None) -> pl.DataFrame:

@@ -6,13 +6,14 @@ import os
 import signal
 import sys
 
-from typocombine.errors import InputError, TypocombineError
+from typocombine.cli.terminal import note, showing_progress
+from typocombine.errors import InputError, TypocombineError, is_out_of_memory
 
 _BAD_PATHS = (FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError, PermissionError)
 
 
 def _fail(message: object, status: int) -> None:
-    print(f"error: {message}", file=sys.stderr)
+    note(f"error: {message}")
     sys.exit(status)
 
 
@@ -26,17 +27,16 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     from typocombine.cli.app import app
-    from typocombine.cli.terminal import showing_progress
 
     try:
         with showing_progress():
             app(prog_name="typocombine")
-    except TypocombineError as error:
-        _fail(error, 2 if isinstance(error, InputError) else 1)
-    except OSError as error:
-        _fail(
-            f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}",
-            2 if isinstance(error, _BAD_PATHS) else 1,
-        )
-    except MemoryError:
-        _fail("out of memory", 1)
+    except BaseException as error:  # polars' panics are no Exception
+        if is_out_of_memory(error):
+            _fail("out of memory", 1)
+        elif isinstance(error, TypocombineError):
+            _fail(error, 2 if isinstance(error, InputError) else 1)
+        elif isinstance(error, OSError):
+            place = f": {error.filename}" if error.filename else ""
+            _fail(f"{error.strerror or error}{place}", 2 if isinstance(error, _BAD_PATHS) else 1)
+        raise

@@ -37,8 +37,8 @@ Metric = Annotated[
     str | None, Option(help="cosine, euclidean, root-cosine or klcpos3. Default: the method's own, mostly cosine.")
 ]
 METHOD_NAMES = (
-    "marsagram-linear, marsagram-all, head-dependent, verb-object, pos-trigrams, spelling, lang2vec-syntax, "
-    "lang2vec-family or genealogy"
+    "marsagram-linear, marsagram-all, head-dependent, weighted-head-dependent, verb-object, pos-trigrams, spelling, "
+    "lang2vec-syntax, lang2vec-family or genealogy"
 )
 Ranker = Annotated[str | None, Option(help=f"learned (the default), {METHOD_NAMES}.")]
 

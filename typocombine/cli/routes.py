@@ -61,6 +61,4 @@ def project(
 ) -> None:
     """Carry trees onto a translation across word alignments."""
     projected = tc.project(translation, sources, alignments=alignments or (), output=path, **reading)
-    note(
-        f"Wrote {len(projected.treebank):,} sentences to {path}; dropped {projected.dropped:,} that kept a placeholder"
-    )
+    note(f"Wrote {len(projected.treebank):,} sentences to {path}; dropped {projected.dropped:,} that got no whole tree")

@@ -40,6 +40,8 @@ def score(
         show_json(scores.as_dict() | analysis)
         return
     show(scores.table())
+    if scores.full_labels is not None:
+        say("\nThe official LAS ignores what follows a colon in a relation. FullLAS compares whole labels.")
     for name, table in tables.items():
         say(f"\n{name.capitalize()}:\n")
         show(table)

@@ -23,7 +23,7 @@ _LOG_EVERY_SECONDS = 15
 
 def _printable(text: str) -> str:
     """A file's own text must not steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
 def say(text: str = "") -> None:
@@ -35,7 +35,8 @@ def note(text: str) -> None:
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False, indent=1))
+    text = json.dumps(value, ensure_ascii=False, indent=1)
+    print(re.sub(r"[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text))  # the controls that JSON lets pass
 
 
 def show(table: "pl.DataFrame", as_json: bool = False, *, below: Sequence[str] = ()) -> None:
@@ -69,7 +70,7 @@ def export(table: "pl.DataFrame", path: Path | None, as_json: bool) -> None:
         write_csv(table, path)
         note(f"Wrote {table.height:,} rows to {path}")
     elif not as_json:
-        sys.stdout.write(to_csv(table))
+        sys.stdout.write(_printable(to_csv(table)))
     if as_json:
         show_json(table.to_dicts())
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import typocombine as tc
+from typocombine.cli.library_options import TagMap
 from typocombine.cli.options import Json, Keywords, Overwrite, Sources, output
 from typocombine.cli.terminal import note, say, show, show_json
 
@@ -25,19 +26,26 @@ def fetch(
     show(tc.fetch(names, **library), as_json)
 
 
-def check(file: Annotated[Path, Argument(help="A CoNLL-U file.")], as_json: Json = False) -> None:
-    """List all of a file's problems at once."""
-    health = tc.check(file)
+def _counted(number: int, noun: str) -> str:
+    return f"{number or 'no'} {noun}{'s' * (number != 1)}"
+
+
+def check(
+    file: Annotated[Path, Argument(help="A CoNLL-U file.")], tag_map: TagMap = None, as_json: Json = False
+) -> None:
+    """List all of a file's problems at once, and say what it can be used for."""
+    health = tc.check(file, tag_map=tag_map)
     if as_json:
         show_json(asdict(health))
     else:
         for line in (*map(str, health.problems), *(f"{remark} (a remark)" for remark in health.remarks)):
             say(line)
+        found = _counted(len(health.problems), "problem")
+        found += f", {_counted(len(health.remarks), 'remark')}" if health.remarks else ""
         filled = ", ".join(health.columns).upper() or "FORM only"
-        holds = f"{health.sentences:,} sentences, {health.words:,} words; filled: {filled}"
-        say(f"{health.file}: {len(health.problems) or 'no'} problem{'s' * (len(health.problems) != 1)}. Sound: {holds}")
-        if "head" not in health.columns and health.sentences:
-            say("The file has no trees: it can be parsed, train a tagger, and be compared by pos-trigrams.")
+        stages = f"{health.finished:,} finished, {health.sentences - health.finished:,} unfinished"
+        say(f"{health.file}: {found}. Sound: {health.sentences:,} sentences, {health.words:,} words; filled: {filled}")
+        say(f"{stages}. {health.summary}")
     if health.problems:
         note(f"error: {health.problems[0]}" + f" (and {len(health.problems) - 1} more)" * (len(health.problems) > 1))
         raise Exit(2)

@@ -13,7 +13,7 @@ from typocombine.errors import InputError
 from typocombine.ud.catalogue import Metadata
 from typocombine.ud.library import Library
 from typocombine.ud.reader import collect_sample
-from typocombine.ud.schemes import require_one_scheme
+from typocombine.ud.schemes import note_absent_labels, require_one_scheme
 from typocombine.ud.sources import Source
 from typocombine.ud.splits import Splits
 from typocombine.ud.treebank import Treebank, concat
@@ -103,6 +103,8 @@ class AuxiliaryReader:
             if source.identity == target.source.identity:
                 raise InputError(f"{source.name} is the target, and cannot also be an auxiliary")
         require_one_scheme({target.source.name: target.train} | {source.name: self.read(source) for source in sources})
+        for source in sources:
+            note_absent_labels(target.train, self.read(source), source.name)
         return [target.cleared(source.metadata, self.read(source)) for source in sources]
 
 

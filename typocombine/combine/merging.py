@@ -1,30 +1,47 @@
 """One valid CoNLL-U file out of several treebanks, for any other trainer."""
 
+import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from typocombine.combine.corpora import Corpus
+from typocombine.errors import InputError
+from typocombine.ud import notes, validity
+from typocombine.ud.finished import is_filled
+from typocombine.ud.schemes import scheme_of, without_subtypes
 from typocombine.ud.tokens import spelled_texts
-from typocombine.ud.treebank import Treebank, concat, universal
+from typocombine.ud.treebank import Treebank, concat
 
+log = logging.getLogger(__name__)
 # Rewritten below, or true only of the file that the sentence leaves.
 _STALE_COMMENTS = r"^#\s*((sent_id|text|source_treebank)\s*=|sent_id|global\.|newdoc|newpar)"
 
 
-def _sorted_features(bundle: str) -> str:
-    return "|".join(sorted(bundle.split("|"), key=str.lower))
+def valid_part(treebank: Treebank, *, skip_invalid: bool = False) -> Treebank:
+    """Refuses what UD's validator would, or skips the sentences that hold it."""
+    scheme = scheme_of(treebank)
+    if (is_valid := validity.is_valid(treebank, scheme)).all():
+        return treebank
+    if not (skip_invalid and is_valid.any()):
+        raise InputError(f"{next(validity.problems(treebank, scheme))}; `treebanks check` lists all such cells")
+    notes.skipped(treebank.name, int((~is_valid).sum()))
+    return treebank.filter(is_valid)
 
 
 def publishable(treebanks: dict[str, Treebank]) -> Treebank:
-    """Named treebanks as one that passes UD's validator at level 2, each sentence recording its source."""
+    """Named treebanks as one that passes UD's validator at level 2, each sentence recording its source.
+
+    SUD passes in all but its relations.
+    """
     for treebank in treebanks.values():
-        treebank.require_trees().require_tags().require_universal_relations()
+        valid_part(treebank.require_trees().require_tags())
+        if not is_filled(treebank, "deprel").all():
+            treebank.require_universal_relations()
     # The validator wants an enhanced graph for every sentence or for none.
-    whole = concat(list(treebanks.values())).without("deps")
-    bundles = {bundle: _sorted_features(bundle) for bundle in whole.words["feats"].unique()}
-    whole = whole.with_columns(pl.col("feats").replace_strict(bundles), pl.col("lemma", "misc").str.normalize("NFC"))
+    whole = validity.mended(concat(list(treebanks.values())).without("deps"))
 
     names = [re.sub(r"[\s/]+", "_", name) for name in treebanks]
     sources = pl.concat(pl.repeat(name, len(t), eager=True) for name, t in zip(names, treebanks.values(), strict=True))
@@ -54,15 +71,21 @@ def publishable(treebanks: dict[str, Treebank]) -> Treebank:
     return whole.with_comments(frame.select(comments).to_series())
 
 
-def merge(corpora: Sequence[Corpus], *, keep_columns: bool = False) -> Treebank:
-    """The target, then the auxiliaries. These lose their language-specific columns unless told to keep them."""
+def _universal_part(auxiliary: Corpus, target: Treebank) -> Treebank:
+    treebank = without_subtypes(auxiliary.treebank)
+    columns = [c for c in ("xpos", "feats", *["lemma"] * (not target.has("lemma"))) if treebank.has(c)]
+    blanked = [column.upper() for column in columns]
+    blanked += ["relation subtypes"] * (treebank.relations[1] != auxiliary.treebank.relations[1])
+    if blanked:
+        log.info("%s: left out its %s; --keep-columns keeps them", auxiliary.metadata.name, ", ".join(blanked))
+    return treebank.without(*columns)
+
+
+def as_merged(corpora: Sequence[Corpus], *, keep_columns: bool = False, skip_invalid: bool = False) -> list[Corpus]:
+    """The target, then the auxiliaries, as they are written. These lose their language-specific columns."""
     target, *auxiliaries = corpora
-    treebanks = {target.metadata.name: target.treebank}
+    parts = [target.treebank]
     for auxiliary in auxiliaries:
-        treebank = auxiliary.treebank
-        if not keep_columns:
-            unwanted = ["xpos", "feats"] if target.treebank.has("lemma") else ["xpos", "feats", "lemma"]
-            treebank = treebank.without(*unwanted).with_columns(deprel=universal(pl.col("deprel")))
-        name = auxiliary.metadata.name
-        treebanks[f"{name}+" if name in treebanks else name] = treebank
-    return publishable(treebanks)
+        parts.append(auxiliary.treebank if keep_columns else _universal_part(auxiliary, target.treebank))
+    valid = (valid_part(part, skip_invalid=skip_invalid) for part in parts)
+    return [replace(corpus, treebank=treebank) for corpus, treebank in zip(corpora, valid, strict=True)]

@@ -10,6 +10,7 @@ import polars as pl
 
 from typocombine.combine.parallel import Links
 from typocombine.errors import InputError
+from typocombine.ud.finished import is_finished
 from typocombine.ud.treebank import Treebank, universal
 
 ROOT = -1
@@ -159,13 +160,16 @@ class _Habits:
 def project(target: Treebank, sources: Sequence[tuple[Treebank, list[Links]]]) -> Treebank:
     """The target's sentences that got a tree. One that keeps a placeholder from every source is left out."""
     all_forms = target.by_sentence(target.words["form"].str.to_lowercase()).to_list()
-    parallel = zip(*(zip(_source_sentences(source), links, strict=True) for source, links in sources), strict=True)
+    parallel = zip(
+        *(zip(_source_sentences(source), links, is_finished(source), strict=True) for source, links in sources),
+        strict=True,
+    )
     habits, trees = _Habits(), []
     for forms, translations in zip(all_forms, parallel, strict=True):
-        versions = [_project(source, links, forms) for source, links in translations]
+        versions = [_project(source, links, forms) for source, links, is_done in translations if is_done]
         for version in versions:
             habits.learn(version, forms)
-        trees.append(_vote(versions))
+        trees.append(_vote(versions) if versions else None)
     arcs = [arc for tree, forms in zip(trees, all_forms, strict=True) if tree for arc in habits.completed(tree, forms)]
     if not arcs:
         raise InputError(f"no sentence of {target.name} got a whole tree; are the alignments those of these files?")

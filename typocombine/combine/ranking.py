@@ -1,30 +1,29 @@
 """Ranking the treebanks that could be added to a target."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 import polars as pl
 
-from typocombine.arrays import Array
 from typocombine.combine import learned
-from typocombine.errors import InputError, choose
-from typocombine.typology.counting import count
+from typocombine.combine.candidates import CandidatePool, lacks_profile, stand_ins
+from typocombine.errors import InputError, choose, some_of
 from typocombine.typology.explain import shared_traits
-from typocombine.typology.methods import DEFAULT_METHOD, METHODS
+from typocombine.typology.methods import DEFAULT_METHOD, METHODS, Method
 from typocombine.typology.metrics import METRICS, distances_to_target, is_defined, require_defined
-from typocombine.typology.names import Name, expand
-from typocombine.typology.profiler import STABLE_WORDS, profile_all, profile_target
-from typocombine.typology.profiles import Profiles, stack
-from typocombine.typology.selection import thinned
+from typocombine.typology.names import Name, expand, with_distinct_names
+from typocombine.typology.profiler import STABLE_WORDS
 from typocombine.typology.vectors import Options, Vectors
 from typocombine.ud.catalogue import Metadata
 from typocombine.ud.library import Library
+from typocombine.ud.schemes import require_one_scheme
 from typocombine.ud.sources import Source
 from typocombine.ud.treebank import Treebank
 
+log = logging.getLogger(__name__)
 LEARNED = "learned"
 SET_SIZE = 8
 _PER_LANGUAGE = 2  # in a set: on dev, variety was worth more than a third treebank of the best language
@@ -42,49 +41,6 @@ class Filters:
 
     def admit(self, metadata: Metadata, words: int) -> bool:
         return metadata.is_licensed(self.licence) and self.min_words <= words <= (self.max_words or words)
-
-
-@dataclass(frozen=True, eq=False)
-class CandidatePool:
-    """A target and the candidates for it. The target is row 0."""
-
-    library: Library
-    target: Source | Metadata
-    """Only metadata, for a language that has no treebank."""
-    training_data: Treebank | None
-    """The target's, where the caller has read and split it already."""
-    candidates: Sequence[Source]
-    sentences: int | None
-    pairs_only: bool
-
-    @cached_property
-    def metadata(self) -> list[Metadata]:
-        return [one.metadata if isinstance(one, Source) else one for one in (self.target, *self.candidates)]
-
-    @cached_property
-    def candidate_profiles(self) -> Profiles:
-        return profile_all(self.library, self.candidates, pairs_only=self.pairs_only)
-
-    @cached_property
-    def profiles(self) -> Profiles:
-        if isinstance(self.target, Metadata):
-            raise InputError(f"{self.target.name} has no treebank, so only lang2vec's methods can describe it")
-        if self.training_data is None:
-            own = profile_target(self.library, self.target, pairs_only=self.pairs_only)
-        else:
-            own = count(self.training_data, self.target.name)
-        profiles = stack([own, self.candidate_profiles])
-        return profiles if self.sentences is None else thinned(profiles, self.sentences, seed=1)
-
-    @cached_property
-    def lent_words(self) -> Array:
-        """What each candidate would lend: its files here, or else its main split in the release."""
-        counted = zip(self.candidates, self.candidate_profiles.size().tolist(), strict=True)
-        return np.array([words if s.local else s.metadata.words.get(s.main_split) or words for s, words in counted])
-
-
-def _copies_target(source: Source, target: Source | None) -> bool:
-    return target is not None and (source.identity == target.identity or source.name == target.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +71,86 @@ class Ranking:
         return table.drop("row").with_columns(shares=shares)
 
 
+def _unused_options(method: str, metric: str | None, options: Options, sentences: int | None) -> list[str]:
+    """The options that were given, and could not change this ranker's order."""
+    needs = "defaults" if method == LEARNED else choose("method", method, RANKERS).needs
+    acts = {
+        "--metric": metric is None or needs != "defaults",
+        "--subtypes": not options.subtypes or needs == "trees",
+        "--no-punct": options.punctuation or (needs in ("trees", "tags") and method != "spelling"),
+        "--min-count": options.min_count == 1 or needs in ("trees", "tags"),
+        "--sentences": sentences is None or needs != "language",
+    }
+    return [option for option, fine in acts.items() if not fine]
+
+
+def ranker_for(
+    method: str | None,
+    metric: str | None = None,
+    options: Options = Options(),  # noqa: B008 (frozen)
+    sentences: int | None = None,
+) -> str:
+    """The ranker that was asked for, or else the first default on which every option acts."""
+    if metric:
+        choose("metric", metric, METRICS)
+    if not (unused := ", ".join(_unused_options(method or DEFAULT_RANKER, metric, options, sentences))):
+        return method or DEFAULT_RANKER
+    if method:
+        raise InputError(f"{unused} would not change the {method} ranking, as it would that of {DEFAULT_METHOD}")
+    log.info("ranking by %s, since the %s ranker takes no %s", DEFAULT_METHOD, DEFAULT_RANKER, unused)
+    return DEFAULT_METHOD
+
+
+def _note_left_out(sources: Iterable[Source], why: str) -> None:
+    if names := [source.name for source in sources]:
+        log.info("left out %s: %s", why, some_of(names))
+
+
+def _is_target(candidate: Source, target: Source | Metadata) -> bool:
+    if isinstance(target, Metadata):
+        return False
+    is_its_download = not candidate.local and candidate.metadata.catalogue_name == target.metadata.catalogue_name
+    return candidate.identity == target.identity or is_its_download
+
+
+def _offered(
+    library: Library, target: Source | Metadata, among: Sequence[Name | Source], method: Method
+) -> tuple[dict[Source, bool], dict[Source, list[Source]]]:
+    """Each candidate with whether it was named, and the stand-ins of those whose profiles must be estimated."""
+    sources, named = expand(library, among, for_profiles=False)
+    sources = with_distinct_names(sources, beside=[target] if isinstance(target, Source) else [])
+    others = {s: by_name for s, by_name in zip(sources, named.tolist(), strict=True) if not _is_target(s, target)}
+    _note_left_out((s for s, by_name in others.items() if by_name and not s.metadata.has_text), "with no text")
+    offered = {s: n for s, n in others.items() if s.metadata.has_text and (n or method.covers(s.metadata))}
+    # A group's members are estimated even once downloaded, so that a second run ranks as the first did.
+    asked = offered | ({target: True} if isinstance(target, Source) else {})
+    uncounted = (s for s, by_name in asked.items() if lacks_profile(s) and not (by_name and library.at_hand(s)))
+    estimates = {source: stand_ins(library, source) for source in uncounted}
+    unknown = [source for source, kin in estimates.items() if not kin and not asked[source]]
+    _note_left_out(unknown, "with no treebank of their language in the atlas (--among NAME downloads one)")
+    return {s: n for s, n in offered.items() if s not in unknown}, {s: kin for s, kin in estimates.items() if kin}
+
+
+def _comparable(pool: CandidatePool, offered: dict[Source, bool], method: Method, given: list[Source]) -> CandidatePool:
+    """The pool without the target's copies, and without those of a group that have no trees or another scheme."""
+    is_named = np.array([offered[source] for source in pool.candidates])
+    unfit = {"with no trees": pool.candidate_profiles.lack_trees & ~is_named}
+    if isinstance(pool.target, Source) and method.needs != "language":
+        chosen = {source.identity for source in given}
+        unfit[f"as copies of {pool.target.name}"] = pool.copies() & [s.identity not in chosen for s in pool.candidates]
+        if method.needs == "trees":
+            own, schemes = pool.target_profile.schemes[0], pool.candidate_profiles.schemes
+            clashes = np.array([{own, scheme} == {"UD", "SUD"} for scheme in schemes])
+            for row in np.flatnonzero(clashes & (is_named | clashes.all())).tolist():
+                require_one_scheme({pool.target.name: own, pool.candidates[row].name: schemes[row]})
+            unfit[f"as not in {own}"] = clashes
+    for why, rows in unfit.items():
+        _note_left_out(compress(pool.candidates, rows), why)
+    if not (kept := ~np.any(list(unfit.values()), axis=0)).any():
+        raise InputError(f"no candidate for {pool.target.name} is left: each is a copy of it, or has no trees")
+    return pool.keeping(kept)
+
+
 def rank(
     library: Library,
     target: Source | Metadata,
@@ -127,25 +163,23 @@ def rank(
     filters: Filters = Filters(),
     sentences: int | None = None,
 ) -> Ranking:
-    """Treebanks without text are left out. So are small or indescribable ones, unless asked for by name."""
-    describing, source = choose("method", method, RANKERS), target if isinstance(target, Source) else None
+    """Treebanks without text are left out. So are small or indescribable ones, unless asked for by name.
+
+    So are copies of the target, unless they come as a `Source`, which the caller has chosen already.
+    """
+    describing = RANKERS[ranker_for(method, metric, options, sentences)]
     metric = metric or describing.metric
-    choose("metric", metric, METRICS)
     metadata = target.metadata if isinstance(target, Source) else target
-    offered = [
-        (candidate, named)
-        for candidate, named in zip(*expand(library, among), strict=True)
-        if candidate.metadata.has_text
-        and not _copies_target(candidate, source)
-        and (named or describing.covers(candidate.metadata))
-    ]
+    offered, estimates = _offered(library, target, among, describing)
     if not offered:
         raise InputError(f"there is no other treebank with text to rank for {metadata.name}")
+    if isinstance(target, Source) and target in estimates and training_data is None and describing.needs != "language":
+        kin = some_of([source.name for source in estimates[target]])
+        log.warning("%s is not in the atlas, so it is estimated from %s until it is fetched", target.name, kin)
     pairs_only = method != "marsagram-all" and options == Options() and sentences is None
-    pool = CandidatePool(library, target, training_data, [candidate for candidate, _ in offered], sentences, pairs_only)
-    by_name = np.array([named for _, named in offered])
-    if (usable := by_name | ~pool.candidate_profiles.lack_trees).any() and not usable.all():
-        pool, by_name = replace(pool, candidates=list(compress(pool.candidates, usable))), by_name[usable]
+    pool = CandidatePool(library, target, training_data, list(offered), sentences, pairs_only, estimates)
+    pool = _comparable(pool, offered, describing, [source for source in among if isinstance(source, Source)])
+    by_name = np.array([offered[source] for source in pool.candidates])
     vectors, profiles = describing.vectors(pool, options), pool.candidate_profiles
     small = profiles.size() < STABLE_WORDS
     kept = by_name | ((~small | small.all()) & is_defined(vectors, metric)[1:])
@@ -169,13 +203,14 @@ def rank(
             "licence": [candidate.licence for candidate in chosen],
             "same_language": [candidate.same_language(metadata) for candidate in chosen],
             "small": small[rows - 1],
+            "estimated": [pool.candidates[row - 1] in estimates for row in rows.tolist()],
             "row": rows,
         }
     )
     if vectors.observed is not None:
         table = table.with_columns(observed=vectors.observed[rows])
     if method == LEARNED:
-        known = {DEFAULT_METHOD: vectors} if options == Options() else {}
+        known = {DEFAULT_METHOD: vectors}
         predicted = learned.shipped().predict(learned.evidence(pool, pool.lent_words, known)[rows - 1])
         table = table.hstack(predicted).sort("predicted_gain", "treebank", descending=[True, False])
     else:

@@ -9,12 +9,15 @@ import polars as pl
 from typocombine.arrays import Array
 from typocombine.evaluation.alignment import Layout, align
 from typocombine.ud.inventory import RELATIONS
+from typocombine.ud.schemes import scheme_of
 from typocombine.ud.treebank import Treebank, universal
 
 METRICS = (
     "Tokens", "Sentences", "Words", "UPOS", "XPOS", "UFeats", "AllTags", "Lemmas",
     "UAS", "LAS", "CLAS", "MLAS", "BLEX",
 )  # fmt: skip
+FULL_LAS = "FullLAS"
+"""The official LAS ignores all after a colon, and so takes SUD's `comp:obj` for `comp:pred`."""
 HEADLINE = ("UPOS", "UAS", "LAS", "MLAS")
 _FUNCTIONAL = ["aux", "case", "cc", "clf", "cop", "det", "mark"]
 _CONTENT = [relation for relation in RELATIONS if relation not in (*_FUNCTIONAL, "punct")]
@@ -33,6 +36,8 @@ def f1(counts: Array) -> Array:
 class Scores:
     counts: Array
     """[gold sentence, metric, (correct, gold, system)]"""
+    full_labels: Array | None = None
+    """[gold sentence, (correct, gold, system)] of FULL_LAS, for a scheme whose subtypes are relations of their own."""
 
     def __getitem__(self, metric: str) -> float:
         return float(f1(self.of(metric).sum(axis=0)))
@@ -44,19 +49,25 @@ class Scores:
         return self.table()._repr_html_()
 
     def of(self, metric: str) -> Array:
+        if metric == FULL_LAS and self.full_labels is not None:
+            return self.full_labels
         return self.counts[:, METRICS.index(metric)]
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return METRICS if self.full_labels is None else (*METRICS, FULL_LAS)
 
     @property
     def lengths(self) -> Array:
         return self.of("Words")[:, 1]
 
     def as_dict(self) -> dict[str, float]:
-        return {metric: self[metric] for metric in METRICS}
+        return {metric: self[metric] for metric in self.metrics}
 
     def table(self) -> pl.DataFrame:
-        totals = self.counts.sum(axis=0)
+        totals = np.array([self.of(metric).sum(axis=0) for metric in self.metrics])
         recall, precision = (100 * totals[:, 0] / np.maximum(totals[:, side], 1) for side in (1, 2))
-        return pl.DataFrame({"metric": METRICS, "precision": precision, "recall": recall, "f1": f1(totals)})
+        return pl.DataFrame({"metric": self.metrics, "precision": precision, "recall": recall, "f1": f1(totals)})
 
 
 def _as_scored(treebank: Treebank) -> pl.DataFrame:
@@ -154,7 +165,25 @@ class Comparison:
             counts.append(
                 np.column_stack([np.bincount(sentence_of[correct[metric]], minlength=len(self.gold)), totals])
             )
-        return Scores(np.stack(counts, axis=1))
+        if scheme_of(self.gold) not in ("SUD", "own"):
+            return Scores(np.stack(counts, axis=1))
+        (g, s), labels = self.matched, (self.gold.words["deprel"], self.system.words["deprel"])
+        exact = correct["UAS"] & (labels[0].gather(g) == labels[1].gather(s)).to_numpy()
+        full_labels = np.column_stack([np.bincount(sentence_of[exact], minlength=len(self.gold)), all_words])
+        return Scores(np.stack(counts, axis=1), full_labels)
+
+    def on_gold_sentences(self, kept: Array) -> "Comparison":
+        """Some gold sentences, and the system's for the same text. Neither side's sentences are ever cut."""
+        if kept.all():
+            return self
+        _ = self.matched  # refuses different texts
+        gold, system = (layout.sentence_bounds for layout in self.layouts)
+        # A stretch runs from one boundary that both sides share to the next.
+        shared = np.intersect1d(gold, system)
+        of_gold, of_system = (np.searchsorted(shared, bounds[:-1], side="right") for bounds in (gold, system))
+        dropped = np.unique(of_gold[~kept])
+        in_gold, in_system = (~np.isin(stretches, dropped) for stretches in (of_gold, of_system))
+        return Comparison(self.gold.filter(in_gold), self.system.filter(in_system))
 
 
 def score(gold: Treebank, system: Treebank) -> Scores:

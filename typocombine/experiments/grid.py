@@ -84,7 +84,7 @@ def _cut(treebank: Treebank, size: int | str, unit: str) -> Treebank:
 
 def _lexicon(design: Design, target: Target, train: Treebank) -> pl.DataFrame | None:
     if design.lexicon != OTHER_SENTENCES:
-        return read_lexicon(Path(design.lexicon)) if design.lexicon else None
+        return read_lexicon(Path(design.lexicon), target.train) if design.lexicon else None
     # Not the training sentences themselves: a tagger would learn to trust the lexicon blindly.
     if not len(others := HeldOut(train).remove_from(target.train, is_target=True)):
         raise InputError(f'lexicon = "{OTHER_SENTENCES}" needs target_sizes that leave some sentences over')

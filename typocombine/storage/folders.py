@@ -91,8 +91,8 @@ def _listing(folder: Path, marker: str) -> Listing:
 
 def _lies_within(folder: Path, name: str) -> bool:
     """A listed name that leads elsewhere, by `..` or by a link, is not a file of this folder."""
-    path = folder / name
-    return path.is_file() and path.resolve() == folder.resolve() / PurePosixPath(name) != folder.resolve()
+    path = (folder / name).resolve()
+    return path.is_file() and path == folder.resolve() / name and path.is_relative_to(folder.resolve())
 
 
 def _refuse_strangers(folder: Path, names: Iterable[str], ours: Listing) -> None:

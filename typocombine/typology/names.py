@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from typocombine.arrays import Array
-from typocombine.errors import InputError, UnknownNameError, some_of, unknown_name
+from typocombine.errors import InputError, NoTreebankError, UnknownNameError, some_of, unknown_name
 from typocombine.storage import protect
 from typocombine.typology.profiler import STABLE_WORDS, in_atlas
 from typocombine.ud.catalogue import name_key
@@ -41,24 +41,38 @@ def available(library: Library) -> list[Source]:
     return [source for source in library.sources.values() if source.local or in_atlas(source)]
 
 
+def _group(name: Name, offered: list[Source]) -> list[Source]:
+    """The members of a family or a genus."""
+    kind, _, group = name_key(str(name)).rpartition(":")
+    levels = [level for level in ("family", "genus") if kind in ("", level)]
+    return [s for s in offered if group and any(name_key(getattr(s.metadata, level)) == group for level in levels)]
+
+
+def _named_set(library: Library, key: str) -> list[Source]:
+    members = NAMED_SETS[key]
+    if library.root is None and (absent := [member for member in members if member not in library.sources]):
+        log.warning("%s: UD %s does not hold %s", key, library.release, some_of(absent))
+        members = [member for member in members if member not in absent]
+    return [library.resolve(member) for member in members]
+
+
 def _expand(library: Library, name: Name, whole_languages: bool, for_profiles: bool) -> tuple[list[Source], bool]:
     """The treebanks that a name stands for, and whether it named them one by one."""
     key, offered = name_key(str(name)), available(library) if for_profiles else list(library.sources.values())
     if key == "all":
         return offered, False
     if key in NAMED_SETS:
-        return [library.resolve(member) for member in NAMED_SETS[key]], True
-    if whole_languages and (kin := [s for s in offered if key in map(name_key, s.metadata.language_names)]):
-        return kin, True
-    kind, _, group = key.rpartition(":")
-    levels = [level for level in ("family", "genus") if kind in ("", level)]
-    members = [s for s in offered if group and any(name_key(getattr(s.metadata, level)) == group for level in levels)]
+        return _named_set(library, key), True
+    if whole_languages and isinstance(name, str) and (kin := library.resolver.in_language(name)):
+        return [source for source in kin if source in offered] or kin, True
     try:
         return [library.resolve(name, prefer={s.name for s in offered} if for_profiles else ())], True
-    except UnknownNameError:
-        if members:
+    except UnknownNameError as error:
+        if members := _group(name, offered):
             return members, False
-        names = {n for s in library.sources.values() for n in (s.name, s.name[3:], s.metadata.language)}
+        if isinstance(error, NoTreebankError):
+            raise
+        names = {n for s in library.sources.values() for n in (s.name, s.name.removeprefix("UD_"), s.metadata.language)}
         groups = {group for s in offered for group in (s.metadata.family, s.metadata.genus)}
         raise unknown_name("language or treebank", str(name), sorted({*names, *groups, *NAMED_SETS} - {""})) from None
 

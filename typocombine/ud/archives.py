@@ -5,7 +5,8 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from gzip import BadGzipFile
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -16,48 +17,72 @@ from typocombine.ud import limits
 from typocombine.ud.sources import is_conllu
 
 _MARKER = "UNPACKED"
+_TAR_ENDINGS = (".tgz", ".tar.gz", ".tar.xz", ".tar")
+Member = tuple[str, int, IO[bytes]]
+"""A plain file's name, size and content. Links and devices are never followed or made."""
 
 
-def _files(archive: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes]]]:
-    """The name, size and content of each plain file. Links and devices are never followed or made."""
-    is_zip = zipfile.is_zipfile(archive)
-    archive.seek(0)
-    if is_zip:
-        with zipfile.ZipFile(archive) as zipped:
-            for info in zipped.infolist():
-                if not info.is_dir():
-                    yield info.filename, info.file_size, zipped.open(info)
-        return
+def _in_tar(archive: IO[bytes]) -> Iterator[Member]:
     with tarfile.open(fileobj=archive) as tarred:
         for member in tarred:
             if member.isfile() and (content := tarred.extractfile(member)):
                 yield member.name, member.size, content
 
 
+def _in_zip(archive: IO[bytes]) -> Iterator[Member]:
+    """UD's download site wraps a release's .tgz in a zip, beside its tools, whose test files are no treebanks."""
+    with zipfile.ZipFile(archive) as zipped:
+        files = [info for info in zipped.infolist() if not info.is_dir() and "__MACOSX" not in info.filename]
+        tars = [info for info in files if info.filename.lower().endswith(_TAR_ENDINGS)]
+        wrapped = [info for info in tars if "ud-treebanks" in info.filename] or tars
+        for info in files:
+            if info in wrapped:
+                yield from _in_tar(zipped.open(info))
+            else:
+                yield info.filename, info.file_size, zipped.open(info)
+
+
+def _members(archive: IO[bytes]) -> Iterator[Member]:
+    is_zip = zipfile.is_zipfile(archive)
+    archive.seek(0)
+    return _in_zip(archive) if is_zip else _in_tar(archive)
+
+
+def _place(name: str) -> Path | None:
+    """Where a member goes, which is never outside the folder. None unless it is CoNLL-U or a README."""
+    parts = [part for part in PurePosixPath(name.replace("\\", "/").replace(":", "_")).parts if part.strip("./")]
+    kept = Path(*parts[-limits.FOLDER_DEPTH :])
+    return kept if "not-to-release" not in parts and (is_conllu(kept) or kept.name.startswith("README")) else None
+
+
 def is_unpacked(folder: Path) -> bool:
     return (folder / _MARKER).is_file()
 
 
-def unpack(archive: Path, folder: Path) -> None:
-    """Copy the archive's CoNLL-U files and READMEs to `folder/TREEBANK/FILE`, and nowhere else."""
-    unpacked, label = 0, f"Unpacking {archive.name}"
+def unpack(archive: Path, folder: Path, verify: Callable[[Path], None] = lambda _: None) -> None:
+    """Copy the archive's treebanks to `folder`. Nothing is kept if it has none, or if `verify` refuses them."""
+    unpacked, has_treebanks, label = 0, False, f"Unpacking {archive.name}"
     try:
         with archive.open("rb") as packed, atomic_folder(folder, _MARKER) as scratch:
-            for name, size, content in _files(packed):
+            for number, (name, size, content) in enumerate(_members(packed)):
                 unpacked += size
                 if unpacked > limits.UNPACKED_BYTES:
                     raise InputError(f"{archive} unpacks to more than the limit of {limits.UNPACKED_BYTES >> 30} GiB")
-                parts = PurePosixPath(name.replace("\\", "/").replace(":", "_")).parts
-                kept = Path(*[part for part in parts if part.strip("./")][-2:])
-                if "not-to-release" not in parts and (is_conllu(kept) or kept.name.startswith("README")):
-                    (scratch / kept).parent.mkdir(exist_ok=True)
+                if number == limits.ARCHIVE_FILES:
+                    raise InputError(f"{archive} holds more than the limit of {limits.ARCHIVE_FILES:,} files")
+                if kept := _place(name):
+                    has_treebanks |= is_conllu(kept) and size > 0
+                    (scratch / kept).parent.mkdir(parents=True, exist_ok=True)
                     with (scratch / kept).open("wb") as file:
                         shutil.copyfileobj(content, file)
                 progress.report(label, min(packed.tell() / archive.stat().st_size, 0.99))
+            if not has_treebanks:
+                raise InputError(f"{archive} holds no treebanks: no .conllu files were found in it")
+            verify(scratch)
             (scratch / _MARKER).write_text(archive.name, encoding="utf-8")
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, lzma.LZMAError, zlib.error, RuntimeError):
+    except (tarfile.TarError, zipfile.BadZipFile, BadGzipFile, EOFError, lzma.LZMAError, zlib.error, RuntimeError):
         raise InputError(f"{archive} is not a whole .tgz, .tar.xz or .zip archive") from None
-    except InputError:
+    except (InputError, OSError):
         if not is_unpacked(folder):  # otherwise another process has just done the same work
             raise
     progress.report(label, 1)

@@ -54,6 +54,18 @@ def numbering_faults(treebank: Treebank, ids: pl.Series, numbers: Array) -> Iter
         yield _at_word(treebank, int(treebank.offsets[sentence]), cause)
 
 
+def size_faults(lines: pl.Series, first_rows: Array, first_line: int) -> Iterator[Fault]:
+    """A sentence's bytes are those of its rows and of its comments. `first_rows` is where the rows begin."""
+    sizes = lines.str.len_bytes().to_numpy().astype(np.int64)
+    if sizes.sum() <= limits.SENTENCE_BYTES or not first_rows.size:
+        return
+    begun = np.searchsorted(first_rows, np.arange(len(lines)), side="right")
+    owner = np.clip(np.where(lines.str.starts_with("#").to_numpy(), begun, begun - 1), 0, len(first_rows) - 1)
+    for sentence in _where(np.bincount(owner, sizes) > limits.SENTENCE_BYTES):
+        cause = f"this sentence, with its comments, is longer than the limit of {limits.SENTENCE_BYTES:,} bytes"
+        yield sentence, first_rows[sentence] + first_line, cause
+
+
 def cell_faults(treebank: Treebank, heads: pl.Series) -> Iterator[Fault]:
     """Faults of single cells of annotation. `heads` are spelled as in the file."""
     words, headless = treebank.words, treebank.heads < 0
@@ -74,8 +86,8 @@ def extra_faults(treebank: Treebank, lines: Array) -> Iterator[Fault]:
     is_range = (parts["2"] == "-").fill_null(False).to_numpy()
     sentence, after = treebank.extras["sentence"].to_numpy(), treebank.extras["after"].to_numpy()
     start = treebank.offsets[sentence]
-    covered = np.maximum.accumulate(np.where(is_range, start + last, 0))
     sound_range = (first == after + 1) & (first < last) & (last <= treebank.lengths[sentence])
+    covered = np.maximum.accumulate(np.where(is_range & sound_range, start + last, 0))
     sound_range &= start + first > np.concatenate([[0], covered[:-1]])
     for row in _where(~np.where(is_range, sound_range, (first == after) & (last > 0))):
         cause = f"ID {treebank.extras['id'][row][:20]!r} does not fit the words around it"
@@ -106,7 +118,8 @@ def tree_faults(treebank: Treebank) -> Iterator[Fault]:
     roots = np.flatnonzero(heads == 0)
     if (second_roots := roots[1:][np.diff(sentence_of[roots]) == 0]).size:
         # While a sentence is being annotated, each of its fragments may hang from 0.
-        is_whole = is_filled(treebank, "head") & (is_filled(treebank, "deprel") | (not treebank.has("deprel")))
+        is_unlabelled = ~treebank.any_word((treebank.words["deprel"] != "_").to_numpy())
+        is_whole = is_filled(treebank, "head") & (is_filled(treebank, "deprel") | is_unlabelled)
         for row in second_roots[is_whole[sentence_of[second_roots]]].tolist():
             yield fault(row, "two roots in this sentence")
 

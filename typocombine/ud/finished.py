@@ -13,6 +13,7 @@ from typocombine.ud.treebank import Treebank
 Needs = Literal["trees", "tags"]
 """The most that a command can use. A file in which no sentence has got so far gives what it has."""
 
+_BYTES_PER_WORD = 100
 _TAGGED_TREES = ("upos", "head", "deprel")
 _STAGES: dict[Needs, tuple[tuple[str, ...], ...]] = {
     "trees": (_TAGGED_TREES, ("upos", "head"), ("upos",), ("xpos",), ()),
@@ -39,17 +40,22 @@ def finished(blocks: Iterable[Treebank], name: str, needs: Needs, look_ahead: in
     blocks, stages = iter(blocks), _STAGES[needs]
     held: list[Treebank] = []
     best = len(stages) - 1
+    words, size = 0, 0.0
     for block in blocks:
         held.append(block)
+        words, size = words + block.size, size + block.bytes
         best = next((stage for stage in range(best) if is_filled(block, *stages[stage]).any()), best)
-        if not best or sum(one.size for one in held) > look_ahead:
+        if not best or words > look_ahead or size > _BYTES_PER_WORD * look_ahead:
             break
-    columns, kept, unfinished = stages[best], 0, 0
+    columns, kept, unfinished, begun = stages[best], 0, 0, 0
     for block in chain((held.pop(0) for _ in range(len(held))), blocks):
         usable = block.filter(is_filled(block, *columns))
         kept, unfinished = kept + len(usable), unfinished + len(block) - len(usable)
+        if needs == "trees" and columns == ("upos",) and usable.has("head"):  # a few arcs do not make a treebank
+            begun += int(usable.any_word(usable.heads >= 0).sum())
+            usable = usable.without("head", "deprel")
         if len(usable):
-            # A few arcs do not make a tagged corpus a treebank.
-            is_tagged_only = needs == "trees" and columns == ("upos",) and usable.has("head")
-            yield usable.without("head", "deprel") if is_tagged_only else usable
+            yield usable
+    if begun:
+        notes.give(f"{name}: no tree is finished, so only tags are used; trees that are begun: {begun:,}")
     notes.unfinished(name, kept, unfinished, "trees" if "head" in columns else "tags")

@@ -1,7 +1,7 @@
 """The one CoNLL-U reader: lossless, columnar, and checking each tree as it goes."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,15 @@ import polars as pl
 from typocombine.arrays import Array, grouped, offsets, strings
 from typocombine.errors import InputError
 from typocombine.ud import limits, notes
-from typocombine.ud.checks import Fault, cell_faults, describe_row, extra_faults, numbering_faults, tree_faults
+from typocombine.ud.checks import (
+    Fault,
+    cell_faults,
+    describe_row,
+    extra_faults,
+    numbering_faults,
+    size_faults,
+    tree_faults,
+)
 from typocombine.ud.inventory import RELATIONS
 from typocombine.ud.lines import read_lines, shown, split_lines
 from typocombine.ud.schemes import V1_RELATIONS, base_of
@@ -28,8 +36,10 @@ class Block:
     treebank: Treebank
     problems: list[Problem]
     dropped: int
-    broken_trees: Sequence[Problem] = ()
-    """Where only the words are needed: one fault of each sentence that was kept without its tree."""
+    broken_trees: list[Problem]
+    """Where only the words are needed: the faults of the sentences that were kept without their trees."""
+    is_broken: Array
+    """Whether each sentence is one of those."""
 
 
 def _declared_columns(first_line: str, name: str) -> tuple[str, ...]:
@@ -113,19 +123,28 @@ def _parse(
         (sentence[row], line[row], describe_row(rows[row], columns)) for row in np.flatnonzero(malformed).tolist()
     ]
     faults += [(empty, line[firsts[empty]], "a sentence has no words") for empty in np.flatnonzero(lengths == 0)]
-    layout = [numbering_faults(treebank, word_cells["id"], numbers[~is_extra]), extra_faults(treebank, line[is_extra])]
+    layout = [
+        numbering_faults(treebank, word_cells["id"], numbers[~is_extra]),
+        extra_faults(treebank, line[is_extra]),
+        size_faults(lines[:used], at[firsts], first_line),
+    ]
     faults += _first_kinds(layout, faults)
     in_trees = _first_kinds([cell_faults(treebank, word_cells["head"]), tree_faults(treebank)], faults)
-    if words_only and in_trees:
-        treebank = _without_trees(treebank, [fault[0] for fault in in_trees])
-    faults, tolerated = (faults, {fault[0]: fault for fault in in_trees}) if words_only else (faults + in_trees, {})
-    sound = np.ones(len(treebank), dtype=bool)
-    sound[[fault[0] for fault in faults]] = False
+    return _sorted_out(treebank, *((faults, in_trees) if words_only else (faults + in_trees, []))), used
+
+
+def _sorted_out(treebank: Treebank, fatal: list[Fault], tolerated: list[Fault]) -> Block:
+    """Sentences with a `fatal` fault are dropped, and those with a `tolerated` one lose their trees."""
+    is_dropped, is_broken = (np.isin(np.arange(len(treebank)), [f[0] for f in found]) for found in (fatal, tolerated))
     problems, broken_trees = (
-        sorted(Problem(name, int(number), cause) for _, number, cause in found)
-        for found in (faults, tolerated.values())
+        sorted(Problem(treebank.name, int(line), cause) for _, line, cause in found) for found in (fatal, tolerated)
     )
-    return Block(treebank.filter(sound), problems, int((~sound).sum()), broken_trees), used
+    if tolerated:
+        chosen = pl.Series(is_broken[treebank.sentence_of])
+        upos = pl.when(pl.col("upos").str.contains(r"\s")).then(blank("upos")).otherwise("upos")
+        tree = (pl.when(chosen).then(blank(column)).otherwise(column) for column in ("head", "deprel"))
+        treebank = treebank.with_columns(upos, *tree)
+    return Block(treebank.filter(~is_dropped), problems, int(is_dropped.sum()), broken_trees, is_broken[~is_dropped])
 
 
 def _first_kinds(kinds: Iterable[Iterable[Fault]], known: list[Fault]) -> list[Fault]:
@@ -135,12 +154,6 @@ def _first_kinds(kinds: Iterable[Iterable[Fault]], known: list[Fault]) -> list[F
         explained = {fault[0] for fault in (*known, *found)}
         found += [fault for fault in kind if fault[0] not in explained]
     return found
-
-
-def _without_trees(treebank: Treebank, sentences: list[int]) -> Treebank:
-    chosen = pl.Series(np.isin(treebank.sentence_of, sentences))
-    upos = pl.when(pl.col("upos").str.contains(r"\s")).then(blank("upos")).otherwise("upos")
-    return treebank.with_columns(upos, *(pl.when(chosen).then(blank(c)).otherwise(c) for c in ("head", "deprel")))
 
 
 def normalised(treebank: Treebank) -> Treebank:
@@ -190,10 +203,11 @@ def scan(blocks_of_lines: Iterable[pl.Series], name: str, *, words_only: bool = 
         lines, first_line = lines[used:], first_line + used
         if following is None:
             break
-        if len(lines) > limits.SENTENCE_LINES:
+        # What is carried over is the last sentence, and perhaps the comments of the next.
+        if len(lines) > limits.SENTENCE_LINES or lines.str.len_bytes().sum() > 2 * limits.SENTENCE_BYTES:
             raise InputError(
-                f"{name}, line {first_line}: a sentence runs past the limits of "
-                f"{limits.SENTENCE_WORDS:,} words and {limits.SENTENCE_LINES:,} lines"
+                f"{name}, line {first_line}: a sentence runs past the limits of {limits.SENTENCE_WORDS:,} words, "
+                f"{limits.SENTENCE_LINES:,} lines and {limits.SENTENCE_BYTES:,} bytes"
             )
         lines = pl.concat([lines, following], rechunk=True)
     if not sentences:
@@ -220,7 +234,8 @@ def stream(
         if block.problems and not skip_invalid:
             raise InputError(str(block.problems[0]))
         dropped, kept = dropped + block.dropped, kept + len(block.treebank)
-        broken, first_broken = broken + len(block.broken_trees), first_broken or next(iter(block.broken_trees), None)
+        broken += int(block.is_broken.sum())
+        first_broken = first_broken or min(block.broken_trees, default=None)
         if len(block.treebank):
             lowered |= {} if verbatim else miscased_relations(block.treebank)
             yield block.treebank if verbatim else normalised(block.treebank)
@@ -242,13 +257,19 @@ def first_forms(paths: Iterable[Path], count: int) -> list[str]:
     return forms[:count]
 
 
+def _require_room(name: str, size: float) -> None:
+    if size > limits.BYTES_IN_MEMORY:
+        raise InputError(f"{name} holds more than the limit of {limits.BYTES_IN_MEMORY >> 30} GiB of text")
+
+
 def collect(blocks: Iterable[Treebank]) -> Treebank:
-    held, words = [], 0
+    held, words, size = [], 0, 0.0
     for block in blocks:
         held.append(block)
-        words += block.size
+        words, size = words + block.size, size + block.bytes
         if words > limits.WORDS_IN_MEMORY:
             raise InputError(f"{block.name} has more than the limit of {limits.WORDS_IN_MEMORY:,} words")
+        _require_room(block.name, size)
     return concat(held)
 
 
@@ -262,6 +283,7 @@ def collect_sample(blocks: Iterable[Treebank], words: int) -> Treebank:
             order = np.argsort(lots)
             kept = np.sort(order[offsets(held[0].lengths[order])[:-1] < words])
             held, lots = [held[0].take(kept)], lots[kept]
+        _require_room(block.name, held[0].bytes)
     return held[0]
 
 

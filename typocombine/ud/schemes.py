@@ -1,7 +1,8 @@
 """Annotation schemes: UD v2, its first version, whose labels were renamed, and SUD, whose trees differ."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 import numpy as np
@@ -9,12 +10,13 @@ import polars as pl
 
 from typocombine.errors import InputError
 from typocombine.ud.inventory import RELATIONS
-from typocombine.ud.treebank import Treebank
+from typocombine.ud.treebank import Treebank, universal
 
 log = logging.getLogger(__name__)
 Scheme = Literal["UD", "SUD", "own"]
 
 # From UD's "Changes from v1" guidelines. `neg` is `det` on a determiner, and `remnant` has no counterpart.
+V1_REASON = "since UD v2 renamed these labels of v1"
 V1_TAGS = {"CONJ": "CCONJ"}
 V1_RELATIONS = {
     "auxpass": "aux:pass",
@@ -26,6 +28,8 @@ V1_RELATIONS = {
     "neg": "advmod",
     "nsubjpass": "nsubj:pass",
 }
+_COMMON_SHARE = 0.02
+_EXPECTED = 3  # occurrences, below which their absence may be chance
 _ONLY_SUD = {"comp", "mod", "subj", "udep", "unk"}
 _ONLY_UD = {
     "acl", "advcl", "advmod", "amod", "aux", "case", "ccomp", "cop", "csubj", "iobj", "mark", "nmod", "nsubj", "obj",
@@ -51,9 +55,37 @@ def scheme_of_labels(counts: Iterable[tuple[str, int]]) -> Scheme | None:
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
-def scheme_of(treebank: Treebank) -> Scheme | None:
+def label_counts(treebank: Treebank) -> Iterator[tuple[str, int]]:
     positions, labels = treebank.relations
-    return scheme_of_labels(zip(labels, np.bincount(positions).tolist(), strict=True))
+    return zip(labels, np.bincount(positions).tolist(), strict=True)
+
+
+def scheme_of(treebank: Treebank) -> Scheme | None:
+    return scheme_of_labels(label_counts(treebank))
+
+
+def without_subtypes(treebank: Treebank) -> Treebank:
+    """SUD keeps its own, since `comp:obj` and `comp:aux` are different relations."""
+    return treebank if scheme_of(treebank) == "SUD" else treebank.with_columns(deprel=universal(pl.col("deprel")))
+
+
+def note_absent_labels(target: Treebank, auxiliary: Treebank, name: str) -> None:
+    """A common tag or relation of the target that the auxiliary never uses points to other conventions."""
+    absent = []
+    for ours, theirs in zip(_inventories(target), _inventories(auxiliary), strict=True):
+        shares = {label: count / target.size for label, count in ours.items() if label not in (*theirs, "_")}
+        absent += sorted(
+            label for label, share in shares.items() if share >= max(_COMMON_SHARE, _EXPECTED / auxiliary.size)
+        )
+    if absent:
+        log.info("%s has no %s, which the target uses often", name, " or ".join(absent))
+
+
+def _inventories(treebank: Treebank) -> tuple[Counter[str], Counter[str]]:
+    relations: Counter[str] = Counter()
+    for label, count in label_counts(treebank):
+        relations[base_of(label)] += count
+    return Counter(dict(treebank.words["upos"].value_counts().iter_rows())), relations
 
 
 def require_one_scheme(named: Mapping[str, Treebank | Scheme | None]) -> None:

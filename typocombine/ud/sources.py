@@ -1,7 +1,8 @@
 """Finding treebanks on disk: which files belong together, and which split each one is."""
 
+import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,9 @@ from typocombine.ud.lines import STANDARD_STREAM, plain_name
 
 _SPLIT_FILE = re.compile(r"(?:(?P<prefix>.*?)(?P<ud>-ud)?[-_.])?(?P<split>train|dev|test)(?P<part>-[\w-]+)?", re.I)
 _BYTES_PER_WORD = 70
-_DEPTH = 3
+_NO_TREEBANKS = re.compile(r"\.|__MACOSX|not-to-release")
+DEPTH = 3
+_USABLE_WORDS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,8 @@ class Source:
     """The files of each split. A file of the user's own counts as `train`."""
     local: bool = True
     """False for a treebank of the catalogue, whose files are downloaded on first need."""
+    ignored: tuple[Path, ...] = ()
+    """Files in its folder that look like treebanks, and are not read."""
 
     @property
     def name(self) -> str:
@@ -44,7 +49,7 @@ class Source:
     @property
     def local_paths(self) -> list[Path]:
         """The files of every split, unless they are downloads, which can be had again."""
-        return [path for paths in self.files.values() for path in paths] if self.local else []
+        return [*(path for paths in self.files.values() for path in paths), *self.ignored] if self.local else []
 
     @cached_property
     def identity(self) -> tuple[Path, ...]:
@@ -52,13 +57,20 @@ class Source:
         return tuple(path.resolve() if self.local else path for path in self.files[self.main_split])
 
     @property
-    def size_rank(self) -> tuple[bool, bool, int]:
-        """Orders a language's treebanks: one with text and a train file first, then the largest."""
-        split = self.main_split
-        words = self.metadata.words.get(split, 0)
+    def preference(self) -> tuple[int, ...]:
+        """Orders a language's treebanks: modern and standard ones with text first, then general, then large."""
+        split, metadata = self.main_split, self.metadata
+        words = metadata.words.get(split, 0)
         if self.local and not words:
             words = sum(path.stat().st_size for path in self.files[split]) // _BYTES_PER_WORD
-        return self.metadata.has_text, split == "train", words
+        is_usable = words >= _USABLE_WORDS
+        return metadata.has_text, metadata.is_standard, is_usable, metadata.is_general, split == "train", words
+
+
+def git_blob_sha1(path: Path) -> str:
+    with path.open("rb") as file:
+        header = b"blob %d\0" % path.stat().st_size
+        return hashlib.file_digest(file, lambda: hashlib.sha1(header, usedforsecurity=False)).hexdigest()
 
 
 def require_licence(sources: Iterable[Source], wanted: str | None) -> None:
@@ -89,7 +101,12 @@ def by_split(paths: Iterable[Path]) -> dict[str, tuple[Path, ...]]:
     return {split: tuple(sorted(found)) for split in SPLITS if (found := whole[split] or parts[split])}
 
 
-def _with_readme(metadata: Metadata, folder: Path) -> Metadata:
+def released_under(folder: Path) -> dict[str, tuple[Path, ...]]:
+    """The splits in one treebank's unpacked archive."""
+    return by_split(filter(is_conllu, folder.glob("*/*-ud-*")))
+
+
+def with_readme(metadata: Metadata, folder: Path) -> Metadata:
     """A treebank that the catalogue does not know states its own licence and genres."""
     readme = next(folder.glob("README*"), None) if metadata.licence == UNKNOWN else None
     text = readme.read_text(encoding="utf-8", errors="replace") if readme and readme.is_file() else ""
@@ -113,42 +130,78 @@ def _groups(folder: Path) -> dict[tuple[str, bool], list[Path]]:
     return groups
 
 
-def in_folder(folder: Path) -> list[Source]:
-    """The treebanks whose files lie directly in a folder."""
-    groups, folder_name = _groups(folder), folder.resolve().name
-    is_ud = folder_name.startswith("UD_")
-    if is_ud:  # stray files beside the splits are not part of the treebank
-        splits = {key: paths for key, paths in groups.items() if key[1]}
-        groups = splits or {("", False): [path for paths in groups.values() for path in paths]}
-    sources = []
-    for (prefix, _), paths in groups.items():
+def _source(name: str, prefix: str, folder: Path, paths: list[Path], beside: Iterable[Path] = ()) -> Source:
+    files = by_split(paths)
+    used = {path for split in files.values() for path in split}
+    ignored = tuple(sorted({*paths, *beside} - used))
+    return Source(with_readme(metadata_for(name, prefix), folder), files, ignored=ignored)
+
+
+def _known_treebanks(groups: Iterable[tuple[str, bool]]) -> set[str]:
+    return {known.name for prefix, _ in groups if (known := find_treebank(prefix))}
+
+
+def _whole_folder(folder: Path, groups: dict[tuple[str, bool], list[Path]]) -> Source:
+    """One treebank, in which a file that names no split is a batch of training data.
+
+    Only beside the files of one of UD's own treebanks is it a stray, such as a parser's output.
+    """
+    released = {key: paths for key, paths in groups.items() if key[1] and find_treebank(key[0])}
+    kept = released or groups
+    prefixes = [prefix for prefix, is_split in kept if is_split] or [prefix for prefix, _ in kept]
+    prefix = prefixes[0] if len(prefixes) == 1 else ""
+    name = re.sub(r"-(r2\.\d+|master|dev)$", "", folder.resolve().name)  # as GitHub names its archives
+    if not name.startswith("UD_"):
         known = find_treebank(prefix)
-        name = known.name if known else prefix or folder_name
-        if is_ud and len(groups) == 1:
-            name = re.sub(r"-(r2\.\d+|master|dev)$", "", folder_name)  # as GitHub names its archives
-        if paths:
-            sources.append(Source(_with_readme(metadata_for(name, prefix), folder), by_split(paths)))
-    return sources
+        name = known.name if known else (prefix if len(kept) == 1 else "") or folder.resolve().name
+    beside = (path for path in folder.glob("*.conll*") if not path.name.startswith("."))
+    return _source(name, prefix, folder, [path for paths in kept.values() for path in paths], beside)
 
 
-def under(folder: Path, skip: tuple[Path, ...] = (), depth: int = _DEPTH) -> Iterator[Source]:
-    yield from in_folder(folder)
-    if depth and not folder.name.startswith("UD_"):
+def in_folder(folder: Path) -> list[Source]:
+    """The treebanks whose files lie directly in a folder: one if it is named like UD's, else one for each name."""
+    groups = _groups(folder)
+    if groups and folder.resolve().name.startswith("UD_") and len(_known_treebanks(groups)) < 2:
+        return [_whole_folder(folder, groups)]
+    names = {prefix: known.name if (known := find_treebank(prefix)) else prefix for prefix, _ in groups}
+    return [_source(names[key[0]] or folder.resolve().name, key[0], folder, paths) for key, paths in groups.items()]
+
+
+def _walk(folder: Path, skip: tuple[Path, ...], depth: int) -> Iterator[Source]:
+    found = in_folder(folder)
+    yield from found
+    if depth and not (found and folder.name.startswith("UD_")):
         for child in sorted(folder.iterdir()):
-            if child.is_dir() and child not in skip and not re.match(r"\.|__MACOSX|not-to-release", child.name):
-                yield from under(child, skip, depth - 1)
+            if child.is_dir() and child not in skip and not _NO_TREEBANKS.match(child.name):
+                yield from _walk(child, skip, depth - 1)
+
+
+def under(folder: Path, skip: tuple[Path, ...] = (), depth: int = DEPTH) -> dict[str, Source]:
+    """Every treebank in and below a folder. Those that share a name are called by their paths within it."""
+    found = list({source.identity: source for source in _walk(folder, skip, depth)}.values())
+
+    def qualified(source: Source) -> str:
+        place = source.path.parent.relative_to(folder)
+        return (place if place.name == source.name else place / source.name).as_posix()
+
+    for rename in (qualified, lambda source: source.path.relative_to(folder).as_posix()):
+        taken = Counter(source.name for source in found)
+        found = [source.named(rename(source)) if taken[source.name] > 1 else source for source in found]
+    return {source.name: source for source in found}
 
 
 def from_path(path: Path) -> Source:
-    """A treebank's folder, or one file. A train file brings the dev and test files that lie beside it."""
+    """A treebank's folder, a folder of batches, or one file. A train file brings the dev and test files beside it."""
     if path == STANDARD_STREAM:
         return Source(Metadata("stdin"), {"train": (path,)})
     if path.is_dir():
-        found = in_folder(path)
-        if len(found) != 1:
-            names = ", ".join(source.name for source in found[:5]) or "no .conllu files"
-            raise InputError(f"{path} is not the folder of one treebank: it holds {names}")
-        return found[0]
+        groups = _groups(path)
+        if not groups or len(known := _known_treebanks(groups)) > 1:
+            holds = some_of(sorted(known)) if groups else "no .conllu files"
+            raise InputError(f"{path} is not the folder of one treebank: it holds {holds}")
+        source = _whole_folder(path, groups)
+        deeper = (file for file in sorted(path.glob("*/*.conll*")) if not _NO_TREEBANKS.match(file.parent.name))
+        return replace(source, ignored=(*source.ignored, *deeper))
     prefix, split, _ = _prefix_and_split(path)
     beside = by_split(_groups(path.parent)[prefix, True]) if split == "train" else {}
     metadata = replace(metadata_for(prefix, prefix), name=plain_name(path).stem, words={})

@@ -1,18 +1,17 @@
 """A target's train, dev and test data. Those that it lacks are held out by a fixed seed."""
 
-import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from typocombine.errors import InputError
+from typocombine.ud import notes
 from typocombine.ud.catalogue import SPLITS
 from typocombine.ud.finished import Needs
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 from typocombine.ud.treebank import Treebank, concat
 
-log = logging.getLogger(__name__)
 _SEED = 2016
 _HELD_OUT_SHARE = 0.1
 
@@ -54,7 +53,7 @@ def read_splits(library: Library, source: Source, needs: Needs = "trees", *, for
     wanted = ["upos", "head"] if needs == "trees" else ["upos"]
     for split, part in list(found.items()):
         if for_scoring and any(main.has(column) and not part.has(column) for column in wanted):
-            log.warning("%s: none of its %s sentences is finished, so it is left out", part.name, f"{len(part):,}")
+            notes.give(f"{part.name}: none of its {len(part):,} sentences is finished, so it is left out")
             del found[split]
     return Splits(main, **dict.fromkeys(("dev", "test"), main.take([])) | found)
 
@@ -69,14 +68,11 @@ def with_held_out(splits: Splits) -> Splits:
 def load_splits(library: Library, source: Source, *, for_scoring: bool, needs: Needs = "trees") -> Splits:
     """Without `for_scoring`, a train file stays whole, and a dev or test part that it lacks is empty."""
     found = read_splits(library, source, needs, for_scoring=for_scoring)
-    if source.main_split == "train" and not for_scoring:
-        return found
-    splits = with_held_out(found)
-    if not for_scoring:
-        held = [(split, getattr(splits, split)) for split in ("dev", "test") if not len(getattr(found, split))]
-        counts = " and ".join(f"{len(part):,} as {split} data" for split, part in held)
-        message = f"{source.name} has no train file: using {len(splits.train):,} of its {len(found.train):,} sentences"
-        log.warning("%s, and holding out %s", message, counts)
+    splits = found if source.main_split == "train" and not for_scoring else with_held_out(found)
+    held = {split: len(part) for split, part in (("dev", splits.dev), ("test", splits.test)) if len(part)}
+    if held and not for_scoring:
+        used, counts = len(splits.train), " and ".join(f"{count:,} as {split} data" for split, count in held.items())
+        notes.give(f"{source.name}: using {used:,} of {used + sum(held.values()):,} sentences; holding out {counts}")
     return splits
 
 

@@ -1,16 +1,28 @@
 """The user's own tags: a map from them to UPOS, and a lexicon of the tags that each word can take."""
 
 import csv
+import logging
+import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from typocombine.errors import InputError
+from typocombine.errors import InputError, some_of
 from typocombine.storage import read_text
-from typocombine.ud.inventory import UPOS
+from typocombine.ud.inventory import TAGS, UPOS
+from typocombine.ud.schemes import V1_TAGS
 from typocombine.ud.treebank import Treebank
+
+log = logging.getLogger(__name__)
+
+
+def _unquoted(cell: str) -> str:
+    """As a spreadsheet quotes a cell. A word that is a quotation mark stays one."""
+    return cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -18,41 +30,68 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     lines = unicodedata.normalize("NFC", read_text(path)).split("\n")
     separator = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
     for number, line in enumerate(lines, 1):
+        if len(line) > csv.field_size_limit():
+            raise InputError(f"{path}, line {number}: the line is too long for a table of tags")
         if path.suffix.lower() == ".csv":
-            cells = next(csv.reader([line], delimiter=separator), [])
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         else:
-            cells = line.split("\t") if "\t" in line else line.split()
+            cells = [_unquoted(cell.strip()) for cell in (line.split("\t") if "\t" in line else line.split())]
         if cells := [cell.strip() for cell in cells if cell.strip()]:
             yield number, cells
 
 
 def read_tag_map(path: Path) -> dict[str, str]:
-    """Two columns: a tag, then its UPOS. What precedes the first such row is a title or a header."""
+    """A tag, and then its UPOS in whichever column holds most of those. Above them may stand a title or a header."""
+    rows = list(_rows(path))
+    found = Counter(column for _, cells in rows for column, cell in enumerate(cells) if column and cell.upper() in UPOS)
+    # A column of meanings may say `noun` too, but not in capitals.
+    exact = Counter(column for _, cells in rows for column, cell in enumerate(cells) if cell in UPOS)
+    if not found:
+        raise InputError(f"{path}: no line holds a tag and then a UPOS tag, such as NN and NOUN")
+    column = max(sorted(found), key=lambda column: (found[column], exact[column]))
     tag_map: dict[str, str] = {}
-    for number, cells in _rows(path):
-        if len(cells) == 2 and (upos := cells[1].upper()) in UPOS:
-            if tag_map.setdefault(cells[0], upos) != upos:
-                raise InputError(f"{path}, line {number}: {cells[0]} was already mapped to {tag_map[cells[0]]}")
-        elif tag_map and not cells[0].startswith("#"):
-            raise InputError(f"{path}, line {number}: expected a tag and a UPOS tag, not {' '.join(cells)!r}")
-    if not tag_map:
-        raise InputError(f"{path}: no line holds a tag and then a UPOS tag")
+    for number, (tag, *cells) in rows:
+        # An empty cell before it moves the UPOS to the left.
+        if cells and (upos := cells[:column][-1].upper()) in UPOS:
+            if tag_map.setdefault(tag, upos) != upos:
+                raise InputError(f"{path}, line {number}: {tag} was already mapped to {tag_map[tag]}")
+        elif tag_map and not tag.startswith("#"):
+            raise InputError(f"{path}, line {number}: expected a tag and a UPOS tag, not {' '.join([tag, *cells])!r}")
     return tag_map
 
 
+def with_mapped_tags(treebank: Treebank, tag_map: dict[str, str]) -> Treebank:
+    """UPOS from a treebank's own tags, in either tag column, which stay as XPOS. A valid UPOS needs no row.
+
+    A tag that the map lacks is put in UPOS as it is.
+    """
+    upos, xpos = pl.col("upos"), pl.col("xpos")
+    if (treebank.tags >= 0).all():
+        return treebank
+
+    def mapped(tag: pl.Expr) -> pl.Expr:
+        return tag.replace_strict(tag_map, default=None, return_dtype=pl.String)
+
+    own = pl.when(upos == "_").then(xpos).otherwise(upos)
+    if treebank.has_foreign_tag.any() and not treebank.has("xpos"):
+        # In a tagset of one's own, a tag that happens to be spelled like a UPOS means what the map says.
+        return treebank.with_columns(upos=pl.coalesce(mapped(upos), upos), xpos=upos)
+    return treebank.with_columns(
+        upos=pl.when(upos.is_in(TAGS)).then(upos).otherwise(pl.coalesce(mapped(xpos), mapped(upos), own))
+    )
+
+
 def map_tags(blocks: Iterable[Treebank], tag_map: dict[str, str]) -> Iterator[Treebank]:
-    """Give UPOS to a treebank that has only its own tags, in either tag column. Those stay as XPOS."""
+    """Refuses a file only at its end, so as to list all the tags that the map lacks."""
     unmapped: dict[str, str] = {}
     for block in blocks:
-        if (block.tags >= 0).all() or not (block.has("xpos") or block.has("upos")):
-            yield block
-            continue
-        own = block.words["xpos" if block.has("xpos") else "upos"]
-        upos = own.replace_strict(tag_map, default=None, return_dtype=pl.String)
-        for row in (upos.is_null() & own.is_first_distinct()).arg_true():
-            unmapped.setdefault(own[row], block.place(row))
+        block = with_mapped_tags(block, tag_map)
+        tags = block.words["upos"]
+        for row in np.flatnonzero(block.has_foreign_tag & tags.is_first_distinct().to_numpy()).tolist():
+            if tags[row] not in V1_TAGS:
+                unmapped.setdefault(tags[row], block.place(row))
         if not unmapped:
-            yield block.with_columns(upos=upos, xpos=own)
+            yield block
     if unmapped:
         first = next(iter(unmapped.values()))
         raise InputError(f"{first}: the tag map lacks these tags: {', '.join(sorted(unmapped))}")
@@ -63,13 +102,44 @@ def lexicon_of(pairs: pl.DataFrame) -> pl.DataFrame:
     return pairs.group_by("form").agg(tags=pl.col("tag").unique().sort()).sort("form")
 
 
-def read_lexicon(path: Path) -> pl.DataFrame:
+def read_lexicon(path: Path, target: Treebank) -> pl.DataFrame:
     """A word, then its possible tags (UPOS or XPOS), on one line or on several."""
-    pairs = []
+    pairs: list[tuple[str, str]] = []
     for number, (form, *cells) in _rows(path):
-        if not cells:
+        if not cells and pairs and not form.startswith("#"):  # above the first entry, it is a title
             raise InputError(f"{path}, line {number}: the word {form!r} has no tags")
         pairs += [(form, tag) for cell in cells for tag in cell.split()]
     if not pairs:
-        raise InputError(f"{path}: the lexicon is empty")
-    return lexicon_of(pl.DataFrame(pairs, schema=["form", "tag"], orient="row"))
+        raise InputError(f"{path}: no line holds a word and then its tags, separated by tabs or spaces")
+    return _fitted(lexicon_of(pl.DataFrame(pairs, schema=["form", "tag"], orient="row")), target, str(path))
+
+
+def _fitted(lexicon: pl.DataFrame, target: Treebank, name: str) -> pl.DataFrame:
+    """The lexicon with its tags spelled as UPOS and the target's XPOS are. Those that are neither are named."""
+    known = {*TAGS, *target.words["xpos"].unique()} - {"_"}
+    spellings = defaultdict(list)
+    for tag in known:
+        spellings[tag.casefold()].append(tag)
+    unusable: set[str] = set()
+
+    def meant(written: str) -> list[str]:
+        """A cell may list several tags, unless it is one: XPOS tags hold any punctuation."""
+        if written in known and written.upper() not in UPOS:
+            return [written]
+        parts = [written] if written.casefold() in spellings else re.findall(r"[^,;|/]+", written) or [written]
+        unusable.update(part for part in parts if part.casefold() not in spellings)
+        return [tag for part in parts for tag in spellings.get(part.casefold(), [])]
+
+    pairs = lexicon.explode("tags")
+    meanings = pl.DataFrame(
+        [(written, tag) for written in pairs["tags"].unique() for tag in meant(written)],
+        schema={"tags": pl.String, "tag": pl.String},
+        orient="row",
+    )
+    fitted, named = lexicon_of(pairs.join(meanings, on="tags")), some_of(sorted(unusable))
+    if fitted.is_empty():
+        raise InputError(f"{name}: none of its tags is a UPOS tag or an XPOS tag of {target.name}: {named}")
+    if unusable:
+        lost = f"; words that have no other: {lexicon.height - fitted.height:,}" * (fitted.height < lexicon.height)
+        log.warning("%s: ignored tags that are neither UPOS nor XPOS of %s: %s%s", name, target.name, named, lost)
+    return fitted

@@ -1,5 +1,6 @@
 """To and from the conllu library's TokenLists, which the Python API accepts and yields."""
 
+import re
 from collections.abc import Iterable
 from copy import copy
 from functools import cache
@@ -19,12 +20,22 @@ def _attributes(cell: str) -> dict[str, str | None]:
     return {key: value if sign else None for key, sign, value in pairs}
 
 
+def _id(cell: str) -> int | tuple[int, str, int]:
+    first, *rest = re.split(r"([-.])", cell)
+    return (int(first), rest[0], int(rest[1])) if rest else int(first)
+
+
+def _head(cell: str) -> int | None:
+    """That of a range or an empty node is never checked, and means nothing."""
+    return int(cell) if cell.isascii() and cell.isdecimal() and len(cell) < 10 else None
+
+
 def to_tokenlists(treebank: Treebank) -> "list[TokenList]":
     """As `conllu.parse` gives them, but reading each distinct cell once."""
     from conllu import Metadata, Token, TokenList, parser
 
-    number, features = cache(parser.parse_id_value), cache(parser.parse_dict_value)
-    head_of, nullable = cache(parser.parse_int_value), cache(parser.parse_nullable_value)
+    number, features = cache(_id), cache(parser.parse_dict_value)
+    head_of, nullable = cache(_head), cache(parser.parse_nullable_value)
 
     def token(line: str) -> Token:
         id_, form, lemma, upos, xpos, feats, head, deprel, deps, misc = line.split("\t")

@@ -1,7 +1,7 @@
 """The Treebank record: immutable columns that hold all of a CoNLL-U file."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 ANNOTATION = ("lemma", "upos", "xpos", "feats", "head", "deprel", "deps")
+FOREIGN_RELATION = "{deprel!r} is not a relation of UD v2"
+MISPLACED_ROOT = "HEAD 0 and the relation `root` must go together"
 
 
 def universal(relation: pl.Expr) -> pl.Expr:
@@ -63,6 +65,10 @@ class Treebank:
     @property
     def size(self) -> int:
         return self.words.height
+
+    @property
+    def bytes(self) -> float:
+        return sum(frame.estimated_size() for frame in (self.sentences, self.words, self.extras))
 
     @cached_property
     def lengths(self) -> Array:
@@ -167,11 +173,13 @@ class Treebank:
         extras = self.extras.filter(pl.col("id").str.contains("-")) if "deps" in columns else self.extras
         return replace(self, words=self.words.with_columns(map(blank, columns)), extras=extras)
 
+    def problem(self, row: int, cause: str) -> Problem:
+        return Problem(self.sentences["file"][int(self.sentence_of[row])], self.words["line"][row], cause)
+
     def _problems(self, wrong: Array, cause: str) -> Iterator[Problem]:
         """`cause` may name a word's columns in braces."""
         for row in map(int, np.flatnonzero(wrong)):
-            word = self.words.row(row, named=True)
-            yield Problem(self.sentences["file"][int(self.sentence_of[row])], word["line"], cause.format(**word))
+            yield self.problem(row, cause.format(**self.words.row(row, named=True)))
 
     @cached_property
     def has_foreign_tag(self) -> Array:
@@ -181,16 +189,18 @@ class Treebank:
     def tag_problems(self) -> Iterator[Problem]:
         return self._problems(self.has_foreign_tag, "{upos!r} is not a UPOS tag; --tag-map converts other tagsets")
 
-    def missing_trees(self) -> Iterator[Problem]:
-        return self._problems(self.heads < 0, "this word has no head, so its sentence has no whole tree")
+    def _is_relation(self, names: Container[str]) -> Array:
+        positions, labels = self.relations
+        return np.array([label.partition(":")[0] in names for label in labels], dtype=bool)[positions]
 
-    def relation_problems(self) -> Iterator[Problem]:
-        relation = codes(self.words.select(universal(pl.col("deprel"))).to_series(), list(RELATIONS))
-        attached, is_root = self.heads >= 0, relation == list(RELATIONS).index("root")
-        yield from self._problems(attached & (relation < 0), "{deprel!r} is not a relation of UD v2")
-        yield from self._problems(
-            attached & (is_root != (self.heads == 0)), "HEAD 0 and the relation `root` must go together"
-        )
+    @property
+    def has_foreign_relation(self) -> Array:
+        return ~self._is_relation({*RELATIONS, "_"})
+
+    @property
+    def has_misplaced_root(self) -> Array:
+        is_labelled = (self.heads >= 0) & ~self._is_relation({"_"})
+        return np.asarray(is_labelled & (self._is_relation({"root"}) != (self.heads == 0)))
 
     def _require_none(self, problems: Iterator[Problem]) -> "Treebank":
         for problem in problems:
@@ -206,10 +216,12 @@ class Treebank:
     def require_trees(self, advice: str = "") -> "Treebank":
         if (self.heads < 0).all():
             raise InputError(f"{self.name}: the file has no trees{advice}")
-        return self._require_none(self.missing_trees())
+        return self._require_none(self._problems(self.heads < 0, "this word has no head, so its sentence has no tree"))
 
     def require_universal_relations(self) -> "Treebank":
-        return self._require_none(self.relation_problems())
+        is_foreign = (self.heads >= 0) & ~self._is_relation(RELATIONS)
+        self._require_none(self._problems(is_foreign, FOREIGN_RELATION))
+        return self._require_none(self._problems(self.has_misplaced_root, MISPLACED_ROOT))
 
     def require_text(self) -> "Treebank":
         if (self.words["form"] == "_").sum() > self.size / 2:
