@@ -52,7 +52,7 @@ def recommend(
     say(f"Auxiliaries for {target}, by {'gain in LAS on dev' if verify else table['method'][0]}:\n")
     show(table.drop("method", "language", "in_set", strict=False), below=("genres", "shares"))
     if table["estimated"].any():
-        say("\nAn estimated treebank is not in the atlas, and is ranked by its language's other treebanks.")
+        say("\nEstimated: a treebank that is not in the atlas is described by its language's other treebanks.")
     if not verify:
         say(f"\nProposed set: --with {','.join(proposed)}")
     elif table["measured_low"][0] <= 0:

@@ -27,7 +27,7 @@ def fetch(
 
 
 def _counted(number: int, noun: str) -> str:
-    return f"{number or 'no'} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def check(
@@ -40,12 +40,11 @@ def check(
     else:
         for line in (*map(str, health.problems), *(f"{remark} (a remark)" for remark in health.remarks)):
             say(line)
-        found = _counted(len(health.problems), "problem")
-        found += f", {_counted(len(health.remarks), 'remark')}" if health.remarks else ""
-        filled = ", ".join(health.columns).upper() or "FORM only"
-        stages = f"{health.finished:,} finished, {health.sentences - health.finished:,} unfinished"
-        say(f"{health.file}: {found}. Sound: {health.sentences:,} sentences, {health.words:,} words; filled: {filled}")
-        say(f"{stages}. {health.summary}")
+        counts = ((len(health.problems), "problem"), (len(health.remarks), "remark"))
+        found = ", ".join(_counted(*count) for count in counts if count[0]) or "no problems"
+        sound = f"{_counted(health.sentences, 'sentence')}, {_counted(health.words, 'word')}"
+        say(f"{health.file}: {found}. Sound: {sound}; filled: {', '.join(health.columns).upper() or 'FORM only'}")
+        say(f"{health.finished:,} finished, {health.sentences - health.finished:,} unfinished. {health.summary}")
     if health.problems:
         note(f"error: {health.problems[0]}" + f" (and {len(health.problems) - 1} more)" * (len(health.problems) > 1))
         raise Exit(2)

@@ -67,6 +67,13 @@ class CandidatePool:
     def metadata(self) -> list[Metadata]:
         return [one.metadata if isinstance(one, Source) else one for one in (self.target, *self.candidates)]
 
+    def is_estimated(self, row: int) -> bool:
+        """Whether a candidate's distance is only an estimate: it has stand-ins, or is one of the target's."""
+        source, target = self.candidates[row - 1], self.target
+        if isinstance(target, Source) and self.training_data is None and source in self.estimates.get(target, ()):
+            return True
+        return source in self.estimates
+
     def keeping(self, kept: Array) -> "CandidatePool":
         """The pool of some of the candidates, with what has been counted for it."""
         if kept.all():

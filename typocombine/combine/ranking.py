@@ -203,7 +203,7 @@ def rank(
             "licence": [candidate.licence for candidate in chosen],
             "same_language": [candidate.same_language(metadata) for candidate in chosen],
             "small": small[rows - 1],
-            "estimated": [pool.candidates[row - 1] in estimates for row in rows.tolist()],
+            "estimated": [pool.is_estimated(row) for row in rows.tolist()],
             "row": rows,
         }
     )

@@ -122,8 +122,8 @@ class _Examination:
                 summary += f"; `merge` refuses it ({cause})"
             return summary + (". It is in SUD, and cannot be mixed with UD." if scheme == "SUD" else ".")
         if "train a tagger" in uses:
-            comparing = ", and be compared by pos-trigrams" if counts["tagged"] else ""
-            return f"The file has no finished trees: it can be parsed, and train a tagger{comparing}."
+            comparing = "be compared by pos-trigrams, " if counts["tagged"] else ""
+            return f"The file has no finished trees: it can be parsed, {comparing}and train a tagger."
         if "parse" not in uses:
             return "The file has neither text nor trees."
         hint = " --tag-map derives UPOS from its XPOS." if counts["own_tags"] else ""

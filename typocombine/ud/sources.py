@@ -63,8 +63,9 @@ class Source:
         words = metadata.words.get(split, 0)
         if self.local and not words:
             words = sum(path.stat().st_size for path in self.files[split]) // _BYTES_PER_WORD
-        is_usable = words >= _USABLE_WORDS
-        return metadata.has_text, metadata.is_standard, is_usable, metadata.is_general, split == "train", words
+        kind = metadata.has_text, metadata.is_standard, words >= _USABLE_WORDS, metadata.is_general
+        # Where a copy of UD lacks train files, the choice is still the one that the whole release gives.
+        return *kind, split == "train", metadata.words.get("train", words), words
 
 
 def git_blob_sha1(path: Path) -> str:
