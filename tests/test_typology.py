@@ -1,11 +1,13 @@
+import functools
 import io
 import itertools
 import math
+import shutil
 import subprocess
 import sys
+import tarfile
 from collections import Counter
 from pathlib import Path
-from xml.etree import ElementTree
 
 import conllu
 import numpy as np
@@ -15,15 +17,19 @@ from Bio import Phylo
 from helpers import annotated, sample, saved, sentence
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import typocombine as tc
+from typocombine.typology import reliability
 from typocombine.typology.atlas import SHIPPED, current_atlas
 from typocombine.typology.counting import count, count_blocks
 from typocombine.typology.methods import METHODS
+from typocombine.typology.profiles import load_profiles
 from typocombine.typology.selection import Subjects
-from typocombine.typology.vectors import Options
+from typocombine.typology.vectors import Options, Vectors
+from typocombine.ud.catalogue import catalogue
 from typocombine.ud.library import SAMPLE
 from typocombine.ud.reader import from_text
 
@@ -82,7 +88,7 @@ def square(table):
     st.booleans(),
 )
 def test_patterns_equal_brute_force_on_random_trees(sentences, subtypes, punctuation):
-    profiles = count_blocks(map(from_text, sentences), "random")
+    profiles = count_blocks(map(from_text, sentences), "random", subsamples=3).pooled(["random"] * 3)
     for method in COUNTING:
         assert ours(profiles, method, subtypes=subtypes, punctuation=punctuation) == brute_force(
             "".join(sentences), method, subtypes, punctuation
@@ -113,6 +119,7 @@ def test_check_values(request, from_atlas, method, patterns, total, cosine, eucl
         assert square(tc.distances("maltese,es_pud", metric=metric, **how))[0, 1] == pytest.approx(expected, abs=5e-5)
 
 
+@functools.cache
 def dense(sources, **how):
     return (
         tc.features(sources, **how)
@@ -192,6 +199,7 @@ def test_a_rebuilt_atlas_holds_what_the_text_gives(cli, monkeypatch):
     cli("treebanks", "atlas", "--treebanks", "release", "-o", "atlas", "--label", "r9")
     monkeypatch.setenv("TYPOCOMBINE_ATLAS", str(Path("atlas").resolve()))
     assert tc.features("irish").equals(tc.features("irish", treebanks="release"))
+    assert tc.word_order("irish").equals(tc.word_order("irish", treebanks="release"))
     assert current_atlas().origins["UD_Irish-IDT"]["release"] == "r9"
 
 
@@ -223,38 +231,127 @@ def test_support_tells_a_real_cluster_from_a_chance_one(real):
     assert support[0] < 0.9 and support[-2] == 1
 
 
-HOSTILE = ["<script>", "=1+1", "a;b(c)", "$x$", "it's", "$\\bad{$"]
+def test_support_from_the_atlas_equals_that_from_the_text(ud):
+    names = "es_pud,pt_pud,it_pud,fr_pud,cs_pud,pl_pud,ru_pud"
+    from_atlas, from_text_ = (tc.cluster(names, treebanks=root) for root in (None, ud))
+    assert np.allclose(from_atlas.merges, from_text_.merges) and np.array_equal(from_atlas.support, from_text_.support)
 
 
-def test_names_stay_text(cli):
-    paths = [saved(f"{name}.conllu", sample("Irish").read_text()) for name in HOSTILE]
-    cli("dendrogram", *paths, "-o", "t.nwk")
-    assert {leaf.name for leaf in Phylo.read("t.nwk", "newick").get_terminals()} == {f"{name} †" for name in HOSTILE}
-    for command in ("dendrogram", "heatmap", "map", "tanglegram"):
-        cli(command, *paths, "mt", "-o", "t.svg")
-        assert {f"{name} †" for name in HOSTILE} <= set(ElementTree.parse("t.svg").getroot().itertext())
-    matrix = cli("distances", *paths).out
-    assert ",'=1+1," in matrix and "\n'=1+1," in matrix
+@pytest.mark.parametrize("method", ["weighted-head-dependent", "marsagram-all", "pos-trigrams"])
+def test_support_from_the_atlas_falls_with_the_size_of_the_sample(method):
+    names = "cs_pud,cs_cac,sk_snk,hr_set,sr_set,sl_ssj"
+    whole, thin = (tc.cluster(names, method=method, sentences=n, replicates=20).support for n in (None, 15))
+    assert thin.mean() < whole.mean() and thin.min() < 0.8
 
 
-@pytest.mark.parametrize(("suffix", "magic"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", b"<?xml")])
-def test_figure_formats(cli, suffix, magic):
-    cli("dendrogram", "celtic", "-o", f"tree.{suffix}")
-    assert Path(f"tree.{suffix}").read_bytes().startswith(magic)
+def test_the_default_tree_is_faithful_and_neighbours_are_kin():
+    table, known = tc.distances(), catalogue()
+    distances, metadata = square(table), [known[name] for name in table["treebank"]]
+    assert hierarchy.cophenet(tc.cluster(replicates=0).merges, squareform(distances))[0] >= 0.88
+    languages, genera = np.array([m.language for m in metadata]), np.array([m.genus + m.family for m in metadata])
+    foreign = languages[:, None] != languages
+    has_kin = (foreign & (genera[:, None] == genera)).any(axis=1)
+    assert (genera[np.where(foreign, distances, np.inf).argmin(axis=1)] == genera)[has_kin].mean() >= 0.76
 
 
-def test_agreement_of_two_trees():
-    assert tc.tanglegram("celtic,baltic", against="weighted-head-dependent").agreement == pytest.approx(1)
-    assert 0 < tc.tanglegram("reference").agreement < 0.9
+def test_the_default_distance_by_its_definition():
+    weights = dict(line.split("\t") for line in reliability.SHIPPED.read_text().splitlines())
+    tables = [tc.features(name, method="head-dependent", punctuation=False) for name in ("mt", "ko_pud")]
+    a, b = ({p: v * float(weights.get(p, 1)) for p, v in table["pattern", "value"].rows()} for table in tables)
+    cosine = sum(math.sqrt(a[p] * b[p]) for p in a.keys() & b.keys()) / math.sqrt(sum(a.values()) * sum(b.values()))
+    assert tc.distances("mt,ko_pud")[0, 2] == pytest.approx(1 - cosine)
+    assert tc.compare("mt", "ko_pud").distance == pytest.approx(1 - cosine)
+    assert tc.cluster("mt,ko_pud").merges[0, 2] == pytest.approx(1 - cosine)
 
 
-def test_compare_speaks_plainly_and_gives_examples(cli):
-    text = cli("compare", "italian", "english", "--sample").out
-    assert "adjective after noun: 100% against 0%" in text and "UD_Italian-Sample: " in text
-    contrast = tc.compare("mt", "tr_pud", top=100_000)
-    assert contrast.table["contribution"].sum() == pytest.approx(100) and contrast.table["contribution"].is_sorted(
-        descending=True
-    )
+def test_a_pattern_that_varies_within_languages_loses_weight():
+    # Column 0 tells the three languages apart, and column 1 only each one's two treebanks.
+    rows = [[language, habit, 50] for language in (1, 20, 21) for habit in (1, 9)]
+    vectors = Vectors(tuple("abcdef"), sparse.csr_array(np.array(rows, dtype=float)), str)
+    weights = reliability.fit_weights(vectors, list("xxyyzz"))
+    assert weights[0] > 10 and weights[1] < 0.1
+
+
+@pytest.mark.parametrize("treebank", ["Maltese-MUDT", "Hungarian-Szeged", "Irish-IDT", "Korean-PUD", "Thai-PUD"])
+def test_a_hundred_sentences_land_beside_their_own_treebank(real, treebank):
+    tc.write(tc.read(real(treebank, "test")).take(range(100)), "hundred.conllu")
+    tree = tc.cluster(["hundred.conllu", "reference"], replicates=0)
+    (pair,) = [merge[:2].astype(int) for merge in tree.merges if 0 in merge[:2]]
+    assert tree.labels[pair.max()] == treebank.partition("-")[0]
+
+
+def test_missing_punctuation_moves_nothing():
+    words = ["dogs/NOUN/2/nsubj", "eat/VERB/0/root", "meat/NOUN/2/obj"]
+    paths = [saved("bare.conllu", sentence(*words)), saved("full.conllu", sentence(*words, "./PUNCT/2/punct"))]
+    assert tc.distances(paths)[0, 2] == 0 < tc.distances(paths, punctuation=True)[0, 2]
+
+
+def words_counted(name, **how):
+    _, _, count, value = tc.features(name, **how).row(0)
+    return round(count / value)
+
+
+def test_typology_counts_every_split_and_a_file_stands_for_itself():
+    sizes = catalogue()["UD_Kazakh-KTB"].words
+    assert (words_counted("kazakh"), words_counted("kazakh", splits="main")) == (sum(sizes.values()), sizes["train"])
+    sizes = [tc.read(sample("Maltese", split)).size for split in ("train", "dev", "test")]
+    assert words_counted("maltese", treebanks=SAMPLE) == words_counted(sample("Maltese").parent) == sum(sizes)
+    assert words_counted("maltese", treebanks=SAMPLE, splits="main") == words_counted(sample("Maltese")) == sizes[0]
+
+
+def test_ranking_never_sees_what_typology_has_counted():
+    shutil.copytree(SAMPLE, "release")
+
+    def measured():
+        nearest = tc.recommend("maltese", method="weighted-head-dependent", treebanks="release")["distance"]
+        return tc.distances(treebanks="release"), nearest
+
+    before = measured()
+    saved("release/UD_Maltese-Sample/mt_sample-ud-test.conllu", sample("Turkish").read_text())
+    after = measured()
+    assert not before[0].equals(after[0]) and before[1].equals(after[1])
+
+
+def test_a_blind_test_file_does_not_void_its_treebank(cli):
+    shutil.copytree(sample("Maltese").parent, "UD_Mine-Own")
+    blind = tc.read(sample("Maltese", "test"))
+    tc.write(blind.without("upos", "head", "deprel"), "UD_Mine-Own/mt_sample-ud-test.conllu")
+    for _ in range(2):  # a cached profile must not hide it
+        assert f"left out {len(blind)} sentences" in cli("distances", "UD_Mine-Own", "irish").err
+
+
+def test_half_parsed_files_give_each_method_what_it_can_use():
+    whole = tc.read(sample("Irish"))
+    tc.write(whole.take(range(20)), "parsed.conllu")
+    tc.write(whole.take(range(20, len(whole))).without("head", "deprel"), "tagged.conllu")
+    half = saved("half.conllu", Path("parsed.conllu").read_text() + Path("tagged.conllu").read_text())
+    assert words_counted(half) == tc.read("parsed.conllu").size
+    assert words_counted(half, method="pos-trigrams") == whole.size
+
+
+def test_sud_beside_ud_is_refused(cli):
+    sud = saved("sud.conllu", sentence("dogs/NOUN/2/subj", "eat/VERB/0/root", "meat/NOUN/2/comp:obj"))
+    for command in ("distances", "word-order"):
+        assert "SUD" in cli(command, sud, "maltese", status=2).err
+
+
+def test_an_atlas_and_a_profile_of_format_1_still_open(cli, monkeypatch):
+    with tarfile.open(Path(__file__).parent / "stored" / "atlas-format-1.tar.xz") as archive:
+        archive.extractall(filter="data")
+    counted = count(tc.read(sample("Irish")), "")
+    assert ours(load_profiles(Path("profile.npz")), "marsagram-all") == ours(counted, "marsagram-all")
+    expected = tc.features(sample("Irish")).drop("treebank"), tc.distances([sample("Irish"), sample("Turkish")])[0, 2]
+    monkeypatch.setenv("TYPOCOMBINE_ATLAS", str(Path("atlas").resolve()))
+    assert tc.features("irish").drop("treebank").equals(expected[0])
+    assert tc.distances(["irish", sample("Turkish")])[0, 2] == pytest.approx(expected[1])
+    assert tc.recommend("irish", among="tr_pud")["treebank"].to_list() == ["UD_Turkish-PUD"]
+    assert "main splits only" in cli("explain", "irish", "turkish", sample("Italian")).err
+    assert "builds it anew" in cli("word-order", "irish", status=2).err
+    cli("treebanks", "atlas", "--sample", "-o", "atlas", "--overwrite")
+
+
+def test_creoles_are_no_family():
+    assert tc.distances("naija,haitian creole", method="genealogy")[0, 2] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from typocombine.api.explaining import axes_of
 from typocombine.api.inputs import Name, Names, library_of, listed
 from typocombine.api.selecting import SelectionOptions, is_from_path, refuse_unknown
 from typocombine.api.view import REPLICATES, TypologyOptions, View, counting_for, data_caption, marked, view_of
-from typocombine.api.word_order import orders_of, word_orders_of
+from typocombine.api.word_order import orders_of, without_trees, word_orders_of
 from typocombine.errors import InputError, choose, some_of, unknown_name
 from typocombine.report import point_figures, typology_figures
 from typocombine.report.chart import Chart
@@ -21,7 +21,6 @@ from typocombine.report.sheet import Layout
 from typocombine.storage import guarded, inputs_so_far
 from typocombine.typology.clustering import Tree, agreement, cophenetic_correlation
 from typocombine.typology.lineage import LEVELS, group_of
-from typocombine.typology.metrics import nearest
 from typocombine.typology.names import expand
 from typocombine.typology.selection import Selection
 from typocombine.typology.word_order import FEATURES
@@ -48,10 +47,6 @@ class PlotOptions(SelectionOptions, LayoutOptions, total=False):
     colour_by: str
 
 
-class ProfileOptions(TypologyOptions, LayoutOptions):
-    pass
-
-
 def _layout(options: LayoutOptions, known: type) -> Layout:
     refuse_unknown(options, known)
     return Layout(options.get("title"), options.get("size"), options.get("dpi", Layout.dpi))
@@ -71,9 +66,10 @@ def _correlation(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.2f}"
 
 
-def _tree_caption(view: View, tree: Tree, linkage: str | None) -> str:
+def _tree_caption(view: View, tree: Tree, linkage: str | None, replicates: int = 0) -> str:
     fidelity = _correlation(cophenetic_correlation(tree.merges, view.distances))
-    return view.tree_caption(linkage, f"Cophenetic correlation with the distances: {fidelity}.")
+    settings = view.tree_settings(linkage) + f", {replicates:,} resamplings" * (tree.support is not None)
+    return view.caption(settings, f"Cophenetic correlation with the distances: {fidelity}.")
 
 
 def _within_language(view: View) -> float | None:
@@ -90,9 +86,7 @@ def dendrogram(
     """Clusters carry their support, from `replicates` resamplings."""
     layout, level, view = _layout(options, FigureOptions), _level(options.get("colour_by")), view_of(sources, options)
     tree = view.tree(linkage, replicates, level)
-    caption = _tree_caption(view, tree, linkage)
-    if tree.support is not None:
-        caption = caption.replace(" linkage", f" linkage, {replicates:,} resamplings", 1)
+    caption = _tree_caption(view, tree, linkage, replicates)
     # Ward's heights are not distances.
     return typology_figures.dendrogram(tree, caption, layout, None if linkage == "ward" else _within_language(view))
 
@@ -165,23 +159,20 @@ def word_order_plot(
 
 @guarded
 def word_order_profile(
-    target: Name, among: Names = (), *, top: int = 5, nominals: str = "all", **options: Unpack[ProfileOptions]
+    target: Name, among: Names = (), *, top: int = 5, nominals: str = "all", **options: Unpack[FigureOptions]
 ) -> Chart:
     """One treebank's word order, against that of its nearest neighbours in `top` other languages."""
-    layout, view = _layout(options, ProfileOptions), view_of([target, *(listed(among) or ["all"])], options)
-    metadata = view.selection.metadata
-    nearest_of = {metadata[0].language or metadata[0].name: 0}
-    for row in nearest(view.distances, 0, len(metadata)):
-        nearest_of.setdefault(metadata[row].language or metadata[row].name, row)
-    rows = list(nearest_of.values())[: max(top, 0) + 1]
+    layout, level = _layout(options, FigureOptions), _level(options.get("colour_by"))
+    view = view_of([target, *(listed(among) or ["all"])], options)
+    metadata, rows = view.selection.metadata, [0, *view.selection.neighbours(view.distances, 0)[:top]]
     shown = view.keeping(np.isin(np.arange(len(metadata)), rows))
-    labels = dict(zip(sorted(rows), shown.labels, strict=True))
-    names = {metadata[row].name: labels[row] + f" ({view.distances[0, row]:.3f})" * bool(row) for row in rows}
+    labels = [view.labels[row] + f": {view.distances[0, row]:.3f}" * bool(row) for row in rows]
+    leaves = Leaves(labels, [group_of(metadata[row], level) for row in rows], [False] * len(rows))
     table = orders_of(shown.selection, nominals)
     if not table.filter(pl.col("treebank") == metadata[0].name).height:
-        raise InputError(f"{metadata[0].name}: word order is counted from trees, and it has none")
+        raise without_trees(metadata[0].name)
     caption = _counted(nominals) + "\n" + shown.caption(f"neighbours, with their distances, by {view.settings()}")
-    return point_figures.order_profile(names, table, caption, layout)
+    return point_figures.order_profile(leaves, [metadata[row].name for row in rows], table, caption, layout)
 
 
 @guarded

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
-from typocombine.api.explaining import compare as compare
 from typocombine.api.inputs import Names
 from typocombine.api.selecting import refuse_unknown
 from typocombine.api.view import REPLICATES, TypologyOptions, view_of

@@ -118,8 +118,8 @@ class View:
             " ".join([f"Method: {method}.", *filter(None, remarks)]) + "\n" + data_caption(self.selection, self.small)
         )
 
-    def tree_caption(self, linkage: str | None = None, *remarks: str) -> str:
-        return self.caption(self.tree_settings(linkage), *remarks)
+    def tree_caption(self, linkage: str | None = None) -> str:
+        return self.caption(self.tree_settings(linkage))
 
     def _resampled(self, subsamples: Profiles, replicates: int) -> Iterator[Vectors]:
         method, selection, names = METHODS[self.method], self.selection, self.vectors.names

@@ -16,6 +16,10 @@ from typocombine.typology.wals import beside_wals
 from typocombine.typology.word_order import BY_NOMINAL, NOMINALS, order_table, words_of
 
 
+def without_trees(name: str) -> InputError:
+    return InputError(f"{name}: word order is counted from trees with UD's relations, and it has none, or SUD's")
+
+
 def _pooled(selection: Selection) -> Array:
     """[row, ratio, moment]."""
     moments, names = word_orders(selection.library, selection.sources), np.array(selection.row_names)
@@ -41,9 +45,9 @@ def word_orders_of(sources: Names, nominals: str, options: SelectionOptions) -> 
     selection, by_name = select(sources, options)
     moments = _pooled(selection)
     for row in np.flatnonzero(by_name & (words_of(moments) == 0)):
-        raise InputError(f"{selection.metadata[row].name}: word order is counted from trees, and it has none")
+        raise without_trees(selection.metadata[row].name)
     least = 1 if options.get("include_small") else STABLE_WORDS
-    why = "with no trees" if options.get("include_small") else TOO_SMALL
+    why = "with no UD trees" if options.get("include_small") else TOO_SMALL
     if (dropped := to_leave_out(selection, words_of(moments) < least, by_name, why)) is not None:
         selection, moments = selection.keeping(~dropped, with_counts=False), moments[~dropped]
     return WordOrders(selection, orders_of(selection, nominals, moments), words_of(moments) < STABLE_WORDS)

@@ -51,7 +51,7 @@ def compare(
     _say_spread(contrast.spread)
     for row in contrast.table.iter_rows(named=True):
         shares = [row["share_a"], row["share_b"]]
-        rivals = " against ".join("never met" if share is None else f"{share:.0f}%" for share in shares)
+        rivals = " against ".join("no cases" if share is None else f"{share:.0f}%" for share in shares)
         say(f"\n{row['meaning']}" + f": {rivals}" * (shares != [None, None]))
         say(f"  {row['contribution']:.1f}% of the distance; {row['pattern']}")
         for name, side in ((contrast.a, "a"), (contrast.b, "b")):
@@ -86,5 +86,5 @@ def explain(
     say("\nThe map's axes: what grows towards each end\n")
     show(found.axes.drop("pattern"))
     if found.spread.height:
-        say("\nOne language's own treebanks, which differ by genre and annotation\n")
-        show(found.spread, below=["differ_most_in"])
+        say("\nOne language's own treebanks, which differ by genre and annotation, beside the nearest other here\n")
+        show(found.spread.rename({"differ_most_in": "differ most in"}), below=["differ most in"])

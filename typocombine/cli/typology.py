@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import typocombine as tc
-from typocombine.cli.explaining import compare as compare
 from typocombine.cli.options import Json, Keywords, Sources, given, output
 from typocombine.cli.terminal import export, note, say, show
 from typocombine.cli.typology_options import ColourBy, Linkage, Replicates, Title
@@ -110,7 +109,10 @@ def word_order(
     if not path or path.suffix.lower() not in _IMAGES:
         _refuse(figure | axes | given(profile=profile), "a figure: name a .svg, .pdf or .png file with -o")
         table = tc.word_order(names, **options)
-        export(table, path, as_json) if path else show(table, as_json)
+        if path or as_json:
+            export(table, path, as_json)
+        else:  # a plain `low` and `high` would be shown as changes, with signs
+            show(table.rename({"low": "share_low", "high": "share_high"}))
         return
     from typocombine.api.selecting import is_one_treebank
 
@@ -118,7 +120,7 @@ def word_order(
     if not (profile or axes) and len(names) == 1 and is_one_treebank(names[0], library["treebanks"]):
         profile = names.pop()
     if profile:
-        _refuse(axes | given(colour_by=figure.get("colour_by")), "two features against each other, and not a profile")
+        _refuse(axes, "two features against each other, and not a profile")
         _save(tc.word_order_profile(profile, names, **options, **figure), path)
     else:
         _save(tc.word_order_plot(names, **axes, **options, **figure), path)

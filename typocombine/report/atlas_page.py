@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from typocombine.arrays import Array
 from typocombine.report.families import Leaves
 from typocombine.storage import write_text
-from typocombine.typology.metrics import nearest
+from typocombine.typology.lineage import group_of
 from typocombine.typology.selection import Selection
 from typocombine.typology.word_order import FEATURES, SHARES
 from typocombine.version import __version__
@@ -30,21 +30,19 @@ def _entries(selection: Selection, leaves: Leaves, distances: Array, places: Arr
     languages, words = [metadata.language for metadata in selection.metadata], selection.whole.size().tolist()
     entries: list[dict[str, object]] = []
     for row, (metadata, look) in enumerate(zip(selection.metadata, leaves.looks, strict=True)):
-        ranked = [[other, round(distances[row, other], 4)] for other in nearest(distances, row, len(languages))]
-        is_sister = [bool(metadata.language) and languages[other] == metadata.language for other, _ in ranked]
+        sisters = [n for n, language in enumerate(languages) if language and language == metadata.language and n != row]
+        near = {"neighbours": selection.neighbours(distances, row)[:_NEIGHBOURS], "sisters": sisters}
         entries.append(
             {
                 "name": metadata.name,
                 "label": leaves.labels[row],
                 "names": [*metadata.language_names, *(source.name for source in selection.members[row])],
-                "group": leaves.groups[row],
-                "genus": metadata.genus,
+                "lineage": ", ".join(filter(None, (group_of(metadata, "family"), metadata.genus))),
                 "colour": look.colour,
                 "own": leaves.own[row],
                 "words": words[row],
                 "place": places[row].round(4).tolist(),
-                "neighbours": [one for one, sister in zip(ranked, is_sister, strict=True) if not sister][:_NEIGHBOURS],
-                "sisters": [one for one, sister in zip(ranked, is_sister, strict=True) if sister],
+                **{key: [[other, round(distances[row, other], 4)] for other in rows] for key, rows in near.items()},
             }
         )
     return entries

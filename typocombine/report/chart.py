@@ -22,6 +22,7 @@ GREY = "#555555"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _SETTINGS: Any = {
     "text.parse_math": False,
+    "text.hinting": "no_hinting",  # or text would be wider at a low resolution than it was measured
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,

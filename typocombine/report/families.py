@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, cycle, islice
 
 from typocombine.report.chart import COLOURS, GREY
 from typocombine.typology.lineage import LEVELS, NOT_FAMILIES, group_of
@@ -12,12 +13,13 @@ from typocombine.ud.catalogue import catalogue
 
 _COLOURS = (*COLOURS, "#B2182B", "#0F9DB8", "#7A8B00", "#8C510A", "#D6249F")
 _MARKERS = "os^DvP<X>"  # a group has a shape too, so that colour is never alone
-_OWN_MARKER = "*"
-# These most often meet in a small figure, so each has a colour that the others lack.
-_LEADING = (
-    "Indo-European", "Uralic", "Afro-Asiatic", "Turkic", "Austronesian", "Sino-Tibetan",
-    "Japanese", "Korean", "Tai-Kadai", "Tupian", "Niger-Congo", "Dravidian",
-)  # fmt: skip
+_OWN_MARKER, _OTHER_MARKER = "*", "p"
+# These most often meet in a small figure, so each has a colour that the others of its level lack.
+_LEADING = {
+    "family": "Indo-European Uralic Afro-Asiatic Turkic Austronesian Sino-Tibetan Japanese Korean Tai-Kadai Tupian "
+    "Niger-Congo Dravidian",
+    "genus": "Germanic Romance Slavic Finnic Celtic Baltic Greek Semitic Indic Ugric Iranian Italic",
+}
 
 
 @dataclass(frozen=True)
@@ -29,20 +31,22 @@ class Look:
 
 @cache
 def _known() -> dict[str, Look]:
-    """UD's families, then its genera with the largest first. Indo-European shares its colour with no family."""
-    sizes = [Counter(group_of(metadata, level) for metadata in catalogue().values()) for level in LEVELS]
-    ranked = [group for size in sizes for group in sorted(size, key=lambda group: (-size[group], group))]
-    first, *groups = dict.fromkeys(group for group in (*_LEADING, *ranked) if group not in NOT_FAMILIES.values())
-    looks = {first: Look(_COLOURS[0], _MARKERS[0]), "": Look(GREY, "h")}
-    for number, group in enumerate(groups):
-        turn, colour = divmod(number, len(_COLOURS) - 1)
-        looks[group] = Look(_COLOURS[1 + colour], _MARKERS[(1 + colour + turn) % len(_MARKERS)])
-    return looks | {group: Look(GREY, marker) for group, marker in zip(NOT_FAMILIES.values(), "osD^", strict=True)}
+    """For UD's families and genera, no two alike. The first of each level shares its colour with no other of it."""
+    looks = {group: Look(GREY, marker) for group, marker in zip(("", *NOT_FAMILIES.values()), "hosD^", strict=True)}
+    for level in LEVELS:
+        named = {getattr(metadata, level): group_of(metadata, level) for metadata in catalogue().values()}
+        ordered = [named[name] for name in (*_LEADING[level].split(), *sorted(named)) if name]
+        colours = chain(_COLOURS[:1], cycle(_COLOURS[1:]))
+        for number, group in enumerate([group for group in dict.fromkeys(ordered) if group not in looks]):
+            colour, markers = next(colours), islice(cycle(_MARKERS), number, number + len(_MARKERS))
+            free = [look for marker in markers if (look := Look(colour, marker)) not in looks.values()]
+            looks[group] = free[0] if free else Look(colour, _OTHER_MARKER)
+    return looks
 
 
 def look_of(group: str, is_own: bool = False) -> Look:
     """The user's own file, which they will be looking for, is a star with its name in bold."""
-    look = _known().get(group) or Look(_COLOURS[1 + zlib.crc32(group.encode()) % (len(_COLOURS) - 1)], "p")
+    look = _known().get(group) or Look(_COLOURS[1 + zlib.crc32(group.encode()) % (len(_COLOURS) - 1)], _OTHER_MARKER)
     return Look(look.colour, _OWN_MARKER, "bold") if is_own else look
 
 

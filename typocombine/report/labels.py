@@ -10,10 +10,21 @@ from typocombine.arrays import Array
 from typocombine.report.lettering import width
 
 _ANGLES = np.radians([0, 180, 90, 270, 45, 135, 315, 225, 22, 158, 338, 202, 68, 112, 292, 248])
-_REACHES = (4, 10, 17, 26, 37, 50, 66, 85)  # from a point to its label's edge, in points; the first needs no line
-_RADIUS = 3
+_REACHES = (
+    4,
+    10,
+    17,
+    26,
+    37,
+    50,
+    66,
+    85,
+    110,
+    140,
+)  # from a point to its label's edge, in points; the first needs no line
+_RADIUS, _POINTS = 3, 7
 # Costs, beside 1 for each square point of a label that is covered.
-_THROUGH_POINT, _THROUGH_LABEL, _OUTSIDE, _PER_REACH = 200, 60, 400, 0.2
+_THROUGH_POINT, _THROUGH_LABEL, _OUTSIDE, _PER_REACH = 5_000, 60, 20_000, 0.3
 
 
 def _passes_through(starts: Array, ends: Array, boxes: Array) -> Array:
@@ -38,7 +49,8 @@ def arrange(centres: Array, halves: Array, frame: Array, scale: float = 1) -> tu
         starts, ends = centre + direction * _RADIUS * scale, centre + direction * reach
         places, near = ends + anchor * half, gaps[point] < 2 * (reach[-1] + half[0])
         labels, drawn = boxes[near & ~np.isnan(boxes[:, 0])], lines[near & ~np.isnan(lines[:, 0, 0])]
-        taken, others = np.vstack([labels, dots[near]]), dots[near & (np.arange(len(near)) != point)]
+        # No line can miss a point that overlaps its own.
+        taken, others = np.vstack([labels, dots[near]]), dots[near & (gaps[point] > _RADIUS * scale)]
         overlap = np.maximum(half + taken[:, 2:] - np.abs(places[:, None] - taken[:, :2]), 0)
         cost = (overlap[..., 0] * overlap[..., 1]).sum(axis=1) * 4 / scale**2 + _PER_REACH * reach[:, 0] / scale
         cost += _OUTSIDE * ((places - half < frame[0]) | (places + half > frame[1])).any(axis=1)
@@ -62,7 +74,7 @@ def place_labels(
 ) -> None:
     """Each label takes the nearest free place, with a thin line to its point if that is some way off."""
     axes.autoscale_view()
-    size, weights = 7 * scale, weights or ["normal"] * len(labels)
+    size, weights = _POINTS * scale, weights or ["normal"] * len(labels)
     to_points = 72 / axes.get_figure(root=True).dpi  # type: ignore[union-attr]
     centres, frame = axes.transData.transform(points) * to_points, axes.bbox.get_points() * to_points
     halves = np.array(

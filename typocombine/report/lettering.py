@@ -17,7 +17,7 @@ def _advance(character: str, weight: str) -> float:
 
 
 def width(text: str, points: float, weight: str = "normal") -> float:
-    """In inches, with a little to spare for hinting."""
+    """In inches, with a little to spare."""
     return 1.03 * sum(_advance(character, weight) for character in text) * points / 72
 
 

@@ -113,4 +113,4 @@ class Sheet:
         for look in dict.fromkeys(looks):
             x, y = places[[one == look for one in looks]].T
             points = self.points(size * (2 if look.weight == "bold" else 1))
-            axes.plot(x, y, look.marker, color=look.colour, markersize=points, markeredgewidth=0, clip_on=False)
+            axes.plot(x, y, look.marker, color=look.colour, markersize=points, mew=0, clip_on=False, zorder=4)

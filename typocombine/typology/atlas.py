@@ -26,7 +26,7 @@ from typocombine.typology.profiles import TALLY_WIDTH, Profiles, load_profiles, 
 from typocombine.typology.word_order import MOMENTS, RATIOS, count_orders
 from typocombine.ud.catalogue import RELEASE, released_files
 from typocombine.ud.library import Library
-from typocombine.ud.sources import Source
+from typocombine.ud.sources import Source, git_blob_sha1
 from typocombine.ud.splits import training_part
 from typocombine.ud.treebank import Treebank
 
@@ -111,8 +111,6 @@ def current_atlas() -> Atlas:
 
 
 def _hashes(source: Source) -> dict[str, str]:
-    from typocombine.ud.download import git_blob_sha1
-
     return {path.name: git_blob_sha1(path) for paths in source.files.values() for path in paths}
 
 

@@ -75,9 +75,12 @@ class Tree:
 
     def facing(self, other: Sequence[int]) -> list[int]:
         """The leaves, with each node's children sorted to follow another order: the barycentre heuristic."""
-        position, under = np.argsort(other), {leaf: [leaf] for leaf in other}
+        position, under = {leaf: at for at, leaf in enumerate(other)}, {leaf: [leaf] for leaf in other}
         for node, children in self.children.items():
-            parts = sorted((under.pop(child) for child in children), key=lambda leaves: position[leaves].mean())
+            parts = sorted(
+                (under.pop(child) for child in children),
+                key=lambda leaves: sum(map(position.__getitem__, leaves)) / len(leaves),
+            )
             under[node] = [leaf for part in parts for leaf in part]
         return under.popitem()[1]
 
@@ -100,6 +103,10 @@ def clearest(tree: Tree) -> list[tuple[int, list[int]]]:
         for child in children
         if child >= leaves
     }
+    # The two sides of the root are one division, which the smaller side explains.
+    *_, sides = tree.children.values()
+    if len(sides) == 2 and min(sides) >= leaves:
+        del stems[max((side - leaves for side in sides), key=lambda merge: len(under[merge]))]
     ranked = sorted(stems, key=lambda merge: -stems[merge] * min(len(under[merge]), leaves - len(under[merge])))
     return [(merge, sorted(under[merge], key=position.__getitem__)) for merge in ranked]
 
@@ -124,10 +131,11 @@ def _crossings(left: Sequence[int], right: Sequence[int]) -> int:
 
 
 def untangled(left: Tree, right: Tree) -> tuple[list[int], list[int]]:
-    """Orders of two trees' leaves with few crossings between them: each follows the other in turn."""
-    tried = []
-    for order in (left.order, left.facing(right.order)):
-        for _ in range(4):
+    """Orders of two trees' leaves with few crossings: from several starts, each follows the other in turn."""
+    rng, leaves, tried = np.random.default_rng(0), len(left.labels), []
+    for start in (left.order, right.order, *(rng.permutation(leaves).tolist() for _ in range(600 // leaves))):
+        order = left.facing(start)
+        for _ in range(3):
             tried.append((order, right.facing(order)))
             order = left.facing(tried[-1][1])
     return min(tried, key=lambda orders: _crossings(*orders))

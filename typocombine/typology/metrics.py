@@ -105,10 +105,6 @@ def distance_matrix(vectors: Vectors, metric: str) -> Array:
     return np.asarray(matrix)
 
 
-def nearest(distances: Array, row: int, top: int) -> list[int]:
-    return [other for other in np.argsort(distances[row], kind="stable").tolist() if other != row][:top]
-
-
 def distances_to_target(vectors: Vectors, metric: str) -> Array:
     """From row 0 to each of the others; NaN where there is none."""
     defined, distances = is_defined(vectors, metric), np.full(len(vectors.names), np.nan)

@@ -33,14 +33,19 @@ STABLE_WORDS = 2_000
 _MAX_THREADS = 8  # each holds a block of text, and more would only wait for Python's lock
 
 
+def _atlas_name(source: Source) -> str:
+    """A treebank may have been renamed since the atlas was built."""
+    return source.name if source.name in current_atlas().origins else source.metadata.catalogue_name
+
+
 def in_atlas(source: Source) -> bool:
-    return not source.local and source.name in current_atlas().origins
+    return not source.local and _atlas_name(source) in current_atlas().origins
 
 
 def release_tag(library: Library, source: Source) -> str:
     """Of the counts that typology has for a treebank."""
     if in_atlas(source):
-        return current_atlas().origins[source.name]["release"]
+        return current_atlas().origins[_atlas_name(source)]["release"]
     return release_of(source) if source.local else f"r{library.release}"
 
 
@@ -85,29 +90,24 @@ def _in_parallel(job: Callable[[Source], T], sources: Sequence[Source]) -> list[
 
 
 def _gathered(
-    sources: Sequence[Source],
-    from_atlas: Callable[[list[str]], Profiles] | None,
-    from_text: Callable[[Source], Profiles],
+    sources: Sequence[Source], from_atlas: Callable[[list[str]], Profiles], from_text: Callable[[Source], Profiles]
 ) -> Profiles:
-    """The sources' rows in order, each from the atlas if it is there."""
-    listed = [row for row, source in enumerate(sources) if from_atlas and in_atlas(source)]
+    """The sources' rows in order and under their names, each from the atlas if it is there."""
+    listed = [row for row, source in enumerate(sources) if in_atlas(source)]
     counted = sorted(set(range(len(sources))) - set(listed))
-    parts = [from_atlas([sources[row].name for row in listed])] if from_atlas and listed else []
+    parts = [from_atlas([_atlas_name(sources[row]) for row in listed])] if listed else []
     profiles = stack(parts + _in_parallel(from_text, [sources[row] for row in counted]))
-    if not (listed and counted):
-        return profiles
-    return profiles.take(np.argsort(np.repeat(listed + counted, len(profiles) // len(sources)), kind="stable").tolist())
+    owners = np.repeat(listed + counted, len(profiles) // len(sources))
+    profiles = replace(profiles, names=tuple(sources[row].name for row in owners.tolist()))
+    return profiles.take(np.argsort(owners, kind="stable").tolist()) if listed and counted else profiles
 
 
-def profile_all(
-    library: Library, sources: Sequence[Source], *, use_atlas: bool = True, pairs_only: bool = False
-) -> Profiles:
+def profile_all(library: Library, sources: Sequence[Source], *, pairs_only: bool = False) -> Profiles:
     """One row for each source, in order, from its main split.
 
     `pairs_only` is far quicker from the atlas, where a caller counts only order patterns, with default options.
     """
-    from_atlas = partial(_from_atlas, pairs_only=pairs_only) if use_atlas else None
-    return _gathered(sources, from_atlas, partial(_from_text, library))
+    return _gathered(sources, partial(_from_atlas, pairs_only=pairs_only), partial(_from_text, library))
 
 
 def profile_every_split(library: Library, sources: Sequence[Source], needs: Needs, *, rules_only: bool) -> Profiles:
@@ -120,10 +120,12 @@ def profile_every_split(library: Library, sources: Sequence[Source], needs: Need
 
 
 def word_orders(library: Library, sources: Sequence[Source]) -> Array:
-    """[source, ratio, moment], over every split. A source without trees has no cases."""
+    """[source, ratio, moment], over every split. A source without UD trees has no cases."""
 
     def of(source: Source) -> Array:
-        return current_atlas().orders[source.name] if in_atlas(source) else count_orders(every_block(library, source))
+        if in_atlas(source):
+            return current_atlas().orders[_atlas_name(source)]
+        return count_orders(every_block(library, source))
 
     return np.array(_in_parallel(of, sources))
 
@@ -135,9 +137,9 @@ def _from_atlas(names: list[str], pairs_only: bool) -> Profiles:
 
 def profile_target(library: Library, source: Source, *, pairs_only: bool = False) -> Profiles:
     """A target is profiled from what it trains on, never from what it is tested on."""
-    if in_atlas(source) and library.release == RELEASE:
-        name = as_target(source.name)
-        profile = _from_atlas([name if name in current_atlas().pairs.names else source.name], pairs_only)
+    if in_atlas(source) and (library.release == RELEASE or not library.at_hand(source)):
+        name = as_target(_atlas_name(source))
+        profile = _from_atlas([name if name in current_atlas().pairs.names else _atlas_name(source)], pairs_only)
         return replace(profile, names=(source.name,))
     source = library.fetch(source, source.main_split)
     if source.main_split == "train":

@@ -91,6 +91,14 @@ class Selection:
             for metadata in self.metadata
         ]
 
+    def neighbours(self, distances: Array, row: int) -> list[int]:
+        """The nearest row of each other language, nearest first. A row of no known language is one of its own."""
+        languages = [metadata.language or metadata.name for metadata in self.metadata]
+        nearest = {languages[row]: row}
+        for other in np.argsort(distances[row], kind="stable").tolist():
+            nearest.setdefault(languages[other], other)
+        return list(nearest.values())[1:]
+
     def counted_part(self, source: Source) -> Source:
         return source if self.all_splits else main_split_of(source)
 

@@ -11,14 +11,9 @@ from typocombine.arrays import Array
 from typocombine.errors import InputError
 from typocombine.typology.vectors import Vectors
 from typocombine.ud.catalogue import Metadata
+from typocombine.ud.languages import STANDARD_MEMBERS, english_name, iso_language
 
-# For a macrolanguage, the member that UD's treebanks or the written standard represent.
-_STANDARD_MEMBERS = {
-    "ara": "arb", "aze": "azj", "bua": "bxr", "est": "ekk", "fas": "pes", "grn": "gug", "kom": "kpv",
-    "lav": "lvs", "mlg": "plt", "mon": "khk", "msa": "zsm", "nep": "npi", "nor": "nob", "ori": "ory",
-    "orm": "gaz", "pus": "pbu", "sqi": "als", "swa": "swh", "uzb": "uzn", "yid": "ydd", "zho": "cmn",
-}  # fmt: skip
-_MACROLANGUAGES = {member: macro for macro, member in _STANDARD_MEMBERS.items()}
+_MACROLANGUAGES = {member: macro for macro, member in STANDARD_MEMBERS.items()}
 
 
 @cache
@@ -38,7 +33,7 @@ def observed_share(code: str) -> float:
 
 def related_codes(metadata: Metadata) -> list[str]:
     """The language's code, then that of its standard member or of its macrolanguage."""
-    related = (metadata.iso3, _STANDARD_MEMBERS.get(metadata.iso3), _MACROLANGUAGES.get(metadata.iso3))
+    related = (metadata.iso3, STANDARD_MEMBERS.get(metadata.iso3), _MACROLANGUAGES.get(metadata.iso3))
     return [code for code in related if code]
 
 
@@ -74,12 +69,7 @@ def family(subjects: Sequence[Metadata]) -> Vectors:
 
 def language_without_treebank(name: str) -> Metadata | None:
     """Any ISO 639 language that URIEL covers, by its English name or its code."""
-    from iso639 import Lang, is_language
-
-    for spelling in (name.lower(), name.title()):
-        if is_language(spelling):
-            language = Lang(spelling)
-            english = language.name.partition(" (")[0]
-            metadata = Metadata(english, english, language.pt1, language.pt3)
-            return metadata if uriel_code(metadata) else None
-    return None
+    if not (language := iso_language(name)):
+        return None
+    metadata = Metadata(english_name(language), english_name(language), language.pt1, language.pt3)
+    return metadata if uriel_code(metadata) else None

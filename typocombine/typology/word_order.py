@@ -12,6 +12,7 @@ import polars as pl
 
 from typocombine.arrays import Array
 from typocombine.ud.inventory import RELATIONS, TAGS
+from typocombine.ud.schemes import scheme_of
 from typocombine.ud.treebank import Treebank
 
 PAIRS = {
@@ -130,7 +131,9 @@ def count_orders(blocks: Iterable[Treebank]) -> Array:
     """[ratio, 5]: over sentences, the sums of y, n, y², y·n and n², for a sentence's numerator y and its n cases."""
     moments = np.zeros((len(RATIOS), MOMENTS), dtype=np.int64)
     for block in blocks:
-        for name, cases in _cases(block.require_tags().require_trees()) if block.has("head") else ():
+        if not block.has("head") or scheme_of(block) in ("SUD", "own"):
+            continue
+        for name, cases in _cases(block.require_tags().require_trees()):
             sentences = block.sentence_of[cases.words]
             y, n = np.bincount(sentences, cases.values).astype(np.int64), np.bincount(sentences)
             moments[RATIOS.index(name)] += [y.sum(), n.sum(), y @ y, y @ n, n @ n]
@@ -141,7 +144,7 @@ def count_orders(blocks: Iterable[Treebank]) -> Array:
 
 
 def words_of(moments: Array) -> Array:
-    """The words in each treebank's trees."""
+    """The words in each treebank's UD trees."""
     return moments[:, RATIOS.index("words"), 1]
 
 

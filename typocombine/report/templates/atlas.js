@@ -38,7 +38,7 @@ function point(entry, radius, opacity) {
   const look = { class: "point", fill: entry.colour, opacity, transform: `translate(${x} ${y}) scale(${radius})` };
   const star = "0,-2 .5,-.7 1.9,-.6 .8,.3 1.2,1.6 0,.9 -1.2,1.6 -.8,.3 -1.9,-.6 -.5,-.7";
   const node = entry.own ? svg("polygon", { ...look, points: star }) : svg("circle", { ...look, r: 1 });
-  node.append(svg("title", {}, entry.label));
+  node.append(svg("title", {}, [entry.label, entry.lineage].filter(Boolean).join(": ")));
   node.onclick = () => choose(entry);
   return node;
 }
@@ -57,8 +57,12 @@ function labelMap(labelled) {
     );
     const inside = places.filter((box) => box.x >= 0 && box.x + width <= MAP.width);
     const box = inside.find((place) => !taken.some((other) => overlaps(place, other))) || (rank ? null : inside[0]);
-    if (box) taken.push(box) && filled(text, { x: box.x, y: box.y + 10 }, []);
-    else text.remove();
+    if (box) {
+      taken.push(box);
+      filled(text, { x: box.x, y: box.y + 10 }, []);
+    } else {
+      text.remove();
+    }
   }
 }
 
@@ -100,16 +104,16 @@ function orderRow({ name, meaning, isShare }, chosen, near) {
 function show(entry) {
   const near = entry.neighbours.map(([row]) => entries[row]);
   byId("name").textContent = entry.label;
-  byId("facts").textContent = [entry.name, entry.group, `${entry.words.toLocaleString("en")} words`]
+  byId("facts").textContent = [entry.name, entry.lineage, `${entry.words.toLocaleString("en")} words`]
     .filter(Boolean)
     .join(" · ");
   byId("neighbours").replaceChildren(
     ...entry.neighbours.map(([row, distance]) =>
-      html("tr", {}, html("td", {}, link(entries[row])), html("td", {}, entries[row].group), number(distance.toFixed(3))),
+      html("tr", {}, html("td", {}, link(entries[row])), html("td", {}, entries[row].lineage), number(distance.toFixed(3))),
     ),
   );
   const sisters = entry.sisters.flatMap(([row, distance]) => [", ", link(entries[row]), ` ${distance.toFixed(3)}`]);
-  const lead = "The same language, apart only by genre and annotation: ";
+  const lead = "The same language, in other texts or another annotation: ";
   byId("sisters").replaceChildren(...(sisters.length ? [lead, ...sisters.slice(1)] : []));
   const counted = features.filter(({ name }) => name in entry.orders);
   byId("orders").replaceChildren(...counted.map((feature) => orderRow(feature, entry, near)));
@@ -135,7 +139,7 @@ function matching(query) {
     const names = [entry.label, entry.name, ...entry.names].map(plain);
     const tests = [(name) => name === query, (name) => name.startsWith(query), (name) => name.includes(query)];
     const found = tests.findIndex((test) => names.some(test));
-    return found < 0 && plain(`${entry.group} ${entry.genus}`).includes(query) ? tests.length : found;
+    return found < 0 && plain(entry.lineage).includes(query) ? tests.length : found;
   };
   return entries
     .map((entry) => [rank(entry), entry])
@@ -155,7 +159,10 @@ function search() {
 }
 
 byId("search").oninput = search;
-byId("search").onkeydown = ({ key }) => key === "Enter" && search() && choose(search());
+byId("search").onkeydown = ({ key }) => {
+  const best = key === "Enter" && search();
+  if (best) choose(best);
+};
 window.onhashchange = showAddressed;
 showAddressed();
 search();
