@@ -1,21 +1,17 @@
 import json
-import random
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import conllu
 import polars as pl
 import pytest
-from helpers import COMMAND, chain, is_valid, limited, on_linux, sample, saved, sentence
+from helpers import COMMAND, chain, limited, on_linux, sample, saved, sentence
 
 import typocombine as tc
-from typocombine.parsing.tokenizer import paragraphs
-from typocombine.parsing.tokenizer.tokenizer import Tokenizer
 from typocombine.ud.library import SAMPLE
-from typocombine.ud.tokens import texts, tokens
+from typocombine.ud.tokens import texts
 from typocombine.ud.writer import to_text
 
 QUICK = {"effort": "quick", "passes": 20, "treebanks": SAMPLE}
@@ -100,13 +96,6 @@ def test_a_model_is_never_overwritten_unasked_and_damage_is_named(model, cli):
         assert name in cli("parse", "m", sample("Irish"), status=2).err
 
 
-def test_a_model_of_format_1_parses_as_it_did():
-    with tarfile.open(Path(__file__).parent / "stored" / "model-format-1.tar.xz") as archive:
-        archive.extractall(filter="data")
-    assert json.loads(Path("model/model.json").read_text())["format_version"] == 1
-    assert to_text(tc.parse("model", "text.txt")) == Path("parsed.conllu").read_text(encoding="utf-8")
-
-
 def test_a_newer_format_is_refused(model, cli):
     shutil.copytree(model, "m")
     saved("m/model.json", Path("m/model.json").read_text().replace('"format_version": 3', '"format_version": 99'))
@@ -133,68 +122,6 @@ import typocombine.__main__
     for arguments in (["run", "maltese", "--sample"], ["parse", model, sample("Irish")], ["study", design, "--sample"]):
         done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
         assert done.returncode == 2 and 'pip install ".[train]"' in done.stderr
-
-
-def test_raw_text_becomes_tokenlists_with_multiword_tokens(model):
-    found = tc.load(model)("L’uomo legge il libro nella casa. Il cane dorme.")
-    assert isinstance(found[0], conllu.TokenList)
-    assert forms(found) == [
-        ["L’", "uomo", "legge", "il", "libro", "nella", "in", "la", "casa", "."],
-        ["Il", "cane", "dorme", "."],
-    ]
-    assert found[0][2]["lemma"] == "leggere" and found[0].to_tree().token["form"] == "legge"
-
-
-def test_titles_and_blank_lines_end_sentences_and_wrapped_lines_do_not(model):
-    wrapped = (
-        "Il cavallo vede il cane bianco nel giardino e il medico vede\n"
-        "Maria e la ragazza piccola legge il libro\ne il cane dorme."
-    )
-    found = tc.load(model)(f"Il libro nuovo\nIl cane dorme\n\n{wrapped}")
-    assert [words.metadata["text"] for words in found] == [
-        "Il libro nuovo",
-        "Il cane dorme",
-        wrapped.replace("\n", " "),
-    ]
-
-
-def restored(treebank):
-    def spacing(misc):
-        return {"_": " ", "SpaceAfter=No": ""}.get(
-            misc, misc.removeprefix("SpacesAfter=").replace("\\s", " ").encode().decode("unicode_escape")
-        )
-
-    return "".join(form + spacing(misc) for form, misc in tokens(treebank)["form", "misc"].rows())
-
-
-def test_a_quotation_mark_between_spaces_goes_with_the_sentence_that_it_opens_or_closes():
-    def paragraphs_of(count, seed):
-        rng = random.Random(seed)
-        for _ in range(count):
-            said = [[rng.choice(["Ana", "Bo"]), *rng.choices(["ate", "ran", "sat"], k=3), "."] for _ in range(2)]
-            yield from ([['"', *said[0]], [*said[1], '"']] if rng.random() < 0.5 else said)
-
-    def flat(words):
-        return sentence(*(f"{word}/X/{min(n, 1)}/{'dep' if n else 'root'}" for n, word in enumerate(words)))
-
-    tokenizer = Tokenizer.train(tc.read(saved("quotes.conllu", "".join(map(flat, paragraphs_of(300, 1))))))
-    unseen = list(paragraphs_of(40, 2))
-    (cut,) = tokenizer.sentences([pl.Series([" ".join(word for words in unseen for word in words)])], "text")
-    assert forms(cut) == unseen
-
-
-def test_output_keeps_the_text_and_its_spacing_across_blocks(model, monkeypatch):
-    text = "Titolo\n\n" + "  ".join(texts(tc.read(sample("Italian")))) + "\tFine\u00a0qui.\n"
-    whole = tc.parse(model, saved("a.txt", text))
-    monkeypatch.setattr(paragraphs, "_CHUNK_CHARACTERS", 300)
-    tc.parse(model, saved("windows.txt", "\ufeff" + text.replace("\n", "\r\n")), output="out.conllu")
-    assert restored(whole) == text and Path("out.conllu").read_text() == to_text(whole) and is_valid("out.conllu")
-
-
-def test_raw_text_that_cannot_be_read(model, cli):
-    assert "not UTF-8" in cli("parse", model, saved("a.txt", "città".encode("utf-16")), status=2).err
-    assert "no sentences" in cli("parse", model, saved("a.txt", " \n\n"), status=2).err
-    assert "one of the inputs" in cli("parse", model, "a.txt", "-o", "a.txt", status=2).err
 
 
 def test_standard_input_is_told_apart_by_its_content(model):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         word_order_profile,
     )
     from typocombine.api.models import load, parse
+    from typocombine.api.reviewing import review
     from typocombine.api.routes import project, transfer
     from typocombine.api.running import run
     from typocombine.api.scoring import errors_of, score
@@ -33,9 +34,9 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError", "Library", "TypocombineError", "__version__", "atlas_page", "check", "cluster", "compare",
     "correlate", "dendrogram", "distances", "draw", "errors_of", "explain", "features", "fetch", "fit_ranker",
-    "heatmap", "language_map", "load", "merge", "parse", "pretrain", "project", "read", "recommend", "run", "score",
-    "study", "tanglegram", "train", "transfer", "treebanks", "word_order", "word_order_plot", "word_order_profile",
-    "write",
+    "heatmap", "language_map", "load", "merge", "parse", "pretrain", "project", "read", "recommend", "review", "run",
+    "score", "study", "tanglegram", "train", "transfer", "treebanks", "word_order", "word_order_plot",
+    "word_order_profile", "write",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that `import typocombine` and `--help` load no numeric library.
@@ -46,6 +47,7 @@ _HOMES = {
     "api.models": "load parse",
     "api.training": "pretrain train",
     "api.drawing": "draw",
+    "api.reviewing": "review",
     "api.routes": "project transfer",
     "api.running": "run",
     "api.scoring": "errors_of score",

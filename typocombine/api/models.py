@@ -1,78 +1,131 @@
 """Loading a model, and parsing with it."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 from typocombine import progress
-from typocombine.api.inputs import Name, Sentences, Treebanks, library_of, require_apart, treebank_of
+from typocombine.api.inputs import Name, Sentences, Treebanks, library_of
 from typocombine.errors import InputError
+from typocombine.parsing.filling import losses
 from typocombine.parsing.model import Model
+from typocombine.parsing.tokenizer.options import PROSE, TextOptions
+from typocombine.storage import guarded, protect
 from typocombine.ud import limits, reader
 from typocombine.ud.library import Library
-from typocombine.ud.lines import plain_name, read_lines, shown
+from typocombine.ud.lines import plain_name, read_text_blocks, shown, split_lines
 from typocombine.ud.sources import is_conllu
+from typocombine.ud.tokenlists import to_treebank
 from typocombine.ud.treebank import Treebank
 from typocombine.ud.writer import write
 
+if TYPE_CHECKING:
+    from typocombine.parsing.tokenizer.tokenizer import Tokenizer
+
 log = logging.getLogger(__name__)
+_RAW_TEXT_OPTIONS = "--sentence-per-line, --pretokenized and --token-ranges are for raw text"
 
 
-def load(model: Name) -> Model:
+def load(model: Name, *, device: str = "auto") -> Model:
     """A saved model: a callable that turns text into `conllu.TokenList` sentences."""
-    return Model.load(Path(model))
+    return Model.load(Path(model), device)
+
+
+def _starts_like_conllu(text: str, is_named_as_text: bool) -> bool:
+    """By the first line that is no comment. A `.txt` needs all ten cells, since prose may have numbered lines."""
+    lines = split_lines(text[: limits.LINE_BYTES].encode())
+    row = r"^\d[\d.-]*(\t[^\t]+){9}\s*$" if is_named_as_text else r"^\d[\d.-]*\t"
+    return bool(lines.filter(lines.str.contains(r"^[^#\s]")).head(1).str.contains(row).any())
 
 
 def sentences_in(
     path: Path,
     library: Library,
-    tokenize: Callable[[Iterable[pl.Series], str], Iterator[Treebank]],
+    tokenizer: "Callable[[], Tokenizer]",
     raw: bool | None = None,
+    layout: TextOptions = PROSE,
+    *,
+    keeps_cells: bool = False,
 ) -> Iterator[Treebank]:
-    """A `.txt` is raw text and a `.conllu` is not. Of anything else, the first line that is no comment tells."""
-    if raw is None and (is_conllu(path) or plain_name(path).suffix.lower() == ".txt"):
-        raw = not is_conllu(path)
-    blocks = read_lines(path, line_bytes=limits.LINE_BYTES if raw is False else limits.RAW_LINE_BYTES)
-    if (first := next(blocks, None)) is None:
-        raise InputError(f"{shown(path)}: the file has no sentences")
+    """The sentences of a file of CoNLL-U or raw text, a block at a time. Only raw text calls for the `tokenizer`."""
+    name, raw = shown(path), False if raw is None and is_conllu(path) else raw
+    blocks = read_text_blocks(path, limits.LINE_BYTES if raw is False else limits.RAW_LINE_BYTES)
+    first = next(blocks, "")
     if raw is None:
-        raw = not first.filter(first.str.contains(r"^[^#\s]")).head(1).str.contains(r"^\d[\d.-]*\t").any()
-    lines = chain([first], blocks)
-    return tokenize(lines, shown(path)) if raw else library.stream(path, lines)
+        is_named_as_text = plain_name(path).suffix.lower() == ".txt"
+        raw = not _starts_like_conllu(first, is_named_as_text)
+        if is_named_as_text and not raw:
+            log.warning("%s holds CoNLL-U, so it is read as with --conllu; --raw reads it as text", name)
+    if raw:
+        found: Iterator[Treebank] = (
+            each.treebank for each in tokenizer().sentences(chain([first], blocks), name, layout)
+        )
+    elif layout != PROSE:
+        raise InputError(f"{name} is CoNLL-U, and {_RAW_TEXT_OPTIONS}")
+    else:
+        lines = (split_lines(block.encode()) for block in chain([first], blocks))
+        found = library.stream(path, lines, words_only=not keeps_cells, verbatim=keeps_cells)
+    if (block := next(found, None)) is None:
+        raise InputError(f"{name}: the file has no sentences")
+    return chain([block], found)
 
 
-def _parsed(model: Model, path: Path, library: Library, raw: bool | None) -> Iterator[Treebank]:
-    words = 0
-    for block in sentences_in(path, library, model.tokenize, raw):
-        yield model.annotate(block)
-        words += block.size
+def _note_losses(name: str, lost: Counter[tuple[str, str]]) -> None:
+    def listed(action: str) -> str:
+        return ", ".join(f"{what} ({count:,})" for (done, what), count in lost.items() if done == action)
+
+    if lost:
+        parts = [f"{action} {listed(action)}" for action in ("replaced", "dropped") if listed(action)]
+        log.warning("%s had annotation: the parse %s. --fill keeps it", name, "; it ".join(parts))
+
+
+def _parsed(model: Model, blocks: Iterable[Treebank], fill: bool, confidence: bool) -> Iterator[Treebank]:
+    words, name, lost = 0, "", Counter[tuple[str, str]]()
+    for block in blocks:
+        parsed = model.annotate(block, fill=fill, confidence=confidence)
+        yield parsed
+        words, name, lost = words + block.size, block.name, lost if fill else lost + losses(block, parsed)
         progress.report("Parsing", words / (words + 200_000))  # the total is unknown until the end
     progress.report("Parsing", 1)
-    if not words:
-        raise InputError(f"{shown(path)}: the file has no sentences")
+    _note_losses(name, lost)
 
 
+@guarded
 def parse(
     model: Name | Model,
     source: Sentences,
     *,
     output: Name | None = None,
     raw: bool | None = None,
+    sentence_per_line: bool = False,
+    pretokenized: bool = False,
+    token_ranges: bool = False,
+    fill: bool = False,
+    confidence: bool = False,
+    device: str = "auto",
     treebanks: Treebanks = None,
 ) -> Treebank | None:
-    """Parse a file of CoNLL-U or raw text, or sentences. With `output`, results stream to it and are not held."""
-    if output and isinstance(source, Name):
-        require_apart(output, source)
-    model = model if isinstance(model, Model) else load(model)
+    """Parse a file of CoNLL-U or raw text, or sentences. With `output`, results stream to it and are not held.
+
+    `fill` keeps every filled cell, and predicts the others in agreement. `confidence` writes into MISC the chance
+    that each predicted head and relation are both right.
+    """
+    layout = TextOptions(sentence_per_line, pretokenized, token_ranges)
+    if isinstance(source, Name):
+        protect(Path(source))
+    elif layout != PROSE:
+        raise InputError(_RAW_TEXT_OPTIONS)
+    loaded = model if isinstance(model, Model) else load(model, device=device)
     blocks = (
-        _parsed(model, Path(source), library_of(treebanks), raw)
+        sentences_in(Path(source), library_of(treebanks), loaded.require_tokenizer, raw, layout, keeps_cells=fill)
         if isinstance(source, Name)
-        else [model.annotate(treebank_of(source))]
+        else [to_treebank(source, words_only=not fill)]
     )
+    parsed = _parsed(loaded, blocks, fill, confidence)
     if output is None:
-        return reader.collect(blocks)
-    write(blocks, output)
+        return reader.collect(parsed)
+    write(parsed, output)
     return None

@@ -42,7 +42,7 @@ def _target_text(library: Library, source: Source, has_encoder: bool) -> Target:
         # No treebank shows how this language is cut, so the English sample teaches what most have in common.
         sample = Library.sample()
         tokenizer = tokenizer_class().train(sample.read(sample.resolve("english")))
-        text = collect(sentences_in(path, library, tokenizer.sentences))
+        text = collect(sentences_in(path, library, lambda: tokenizer))
         return Target.of(source, Splits(text, text.take([]), text.take([])))
     target = Target.of(source, load_splits(library, source, for_scoring=False, needs="tags"))
     if target.train.has("upos") or not has_encoder:

@@ -72,7 +72,7 @@ def train(
     config = with_chosen_encoder(config, own, licence)
     parts = [corpus.treebank for corpus in borrowed]
     if self_training:
-        text = collect(sentences_in(Path(self_training), library, tokenizer_class().train(own.train).sentences))
+        text = collect(sentences_in(Path(self_training), library, lambda: tokenizer_class().train(own.train)))
         announce_removed([unseen := own.cleared(Metadata(text.name), text)])
         spec = specify_self_training(own, parts, unseen.treebank, config, listed_words, stored_teacher or None)
     else:

@@ -61,7 +61,7 @@ for panel, commands in {
         explaining.explain,
         typology.atlas,
     ),
-    "Parsers": (training.train, training.pretrain, parsers.parse, scoring.score, parsers.draw),
+    "Parsers": (training.train, training.pretrain, parsers.parse, scoring.score, parsers.review, parsers.draw),
     "Languages with no trees": (routes.transfer, routes.project),
     "Studies": (studies.study, studies.correlate, studies.fit_ranker),
 }.items():

@@ -17,7 +17,6 @@ from typocombine.parsing.pipeline import execute
 from typocombine.parsing.protocol import CurvePoint
 from typocombine.parsing.specification import Specification, code_digest
 from typocombine.storage import digest_value
-from typocombine.ud.lines import split_lines
 from typocombine.ud.tokens import texts
 from typocombine.ud.treebank import Treebank, concat
 
@@ -62,8 +61,8 @@ class Outcome:
 def _from_raw_text(model: Model, test: Treebank) -> Scores | None:
     """The sentences run together on one line, so that layout gives none of them away."""
     with suppress(InputError):  # a tokenizer that has seen little may find no sentence end within the limit
-        blocks = model.tokenize([split_lines(" ".join(texts(test)).encode())], test.name)
-        return score(test, concat([model.annotate(block) for block in blocks]))
+        blocks = model.require_tokenizer().sentences([" ".join(texts(test))], test.name)
+        return score(test, concat([model.annotate(block.treebank) for block in blocks]))
     return None
 
 

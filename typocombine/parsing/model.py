@@ -1,10 +1,11 @@
 """A model: a parser with its lemmatiser and tokenizer, and the folder that holds them."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast, overload
 
 import numpy as np
 import polars as pl
@@ -12,11 +13,17 @@ import polars as pl
 from typocombine.arrays import Array
 from typocombine.errors import DamagedError, InputError
 from typocombine.parsing.backends import backend
+from typocombine.parsing.casing import usual_case
+from typocombine.parsing.confidence import with_confidence, without_confidence
+from typocombine.parsing.filling import filled, lacks_arc, require_one_root
 from typocombine.parsing.lemmatiser import Lemmatiser
-from typocombine.parsing.protocol import Parser
+from typocombine.parsing.protocol import Parser, ProbabilisticParser
+from typocombine.parsing.tokenizer.options import TextOptions
+from typocombine.parsing.word_lists import from_words
 from typocombine.storage import atomic_folder, digest_files, digest_value, protect_folder, read_document, write_document
-from typocombine.ud.lines import split_lines
-from typocombine.ud.tokenlists import to_tokenlists, to_treebank
+from typocombine.ud.finished import is_finished
+from typocombine.ud.reader import normalised
+from typocombine.ud.tokenlists import to_treebank
 from typocombine.ud.treebank import ANNOTATION, Treebank
 
 if TYPE_CHECKING:
@@ -27,6 +34,16 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 3
 MANIFEST = "model.json"
 _KNOWN_WORDS, _SEEN = "words.json", "sentences.json"
+
+
+class Options(TypedDict, total=False):
+    """Of a call to a model, as `parse` has them."""
+
+    sentence_per_line: bool
+    pretokenized: bool
+    token_ranges: bool
+    fill: bool
+    confidence: bool
 
 
 def tokenizer_class() -> "type[Tokenizer]":
@@ -97,27 +114,91 @@ class Model:
         recipe = self.signature["recipe"]
         return f"<Model: {recipe['parser']}, {recipe['effort']} effort, reads {recipe['reads']}>"
 
-    def annotate(self, treebank: Treebank) -> Treebank:
-        """Every annotation of the input is blanked before the parser sees it, bar tags that it asks for."""
+    def probabilistic_parser(self, purpose: str) -> ProbabilisticParser:
+        if not isinstance(self.parser, ProbabilisticParser):
+            raise InputError(f"{purpose} needs a model of the compact parser")
+        return self.parser
+
+    def require_tokenizer(self) -> "Tokenizer":
+        if self.tokenizer is None:
+            raise InputError("this model reads UPOS tags, so its input must be tagged CoNLL-U and not raw text")
+        return self.tokenizer
+
+    def _predicted(self, given: Treebank, fill: bool, confidence: bool) -> tuple[list[pl.Series], Array | None]:
+        """The annotation's columns, and the confidence in each arc if that is wanted."""
+        forms, respelled = given.words["form"], usual_case(given, self.known_words)
+        shown, chances = given.with_columns(form=respelled), None
+        if fill or confidence:
+            parser = self.probabilistic_parser("--fill" if fill else "--confidence")
+            evidence = parser.complete(shown)
+            parsed, chances = evidence.parsed, parser.confidence(evidence) if confidence else None
+        else:
+            parsed = self.parser.annotate(shown)
+        if self.lemmatiser:
+            # What is taken for a name after all keeps its capitals.
+            is_name = (parsed.words["upos"] == "PROPN") & (respelled != forms) & ~respelled.str.contains(r"^\p{Lu}")
+            parsed = self.lemmatiser.annotate(parsed.with_columns(form=forms.zip_with(is_name, respelled)))
+        return parsed.words.select(ANNOTATION).get_columns(), chances
+
+    def annotate(self, treebank: Treebank, *, fill: bool = False, confidence: bool = False) -> Treebank:
+        """Every annotation of the input is blanked before the parser sees it, bar tags that it asks for.
+
+        With `fill`, nothing is blanked: filled cells bind the parser, and finished sentences stay as they are.
+        """
         reads = self.signature["recipe"]["reads"]
         if "words" in reads:
             treebank.require_text()
-        given = ["upos"] if "tags" in reads and treebank.require_tags() else []
-        parsed = self.parser.annotate(treebank.without(*(c for c in ANNOTATION if c not in given)))
-        return self.lemmatiser.annotate(parsed) if self.lemmatiser else parsed
+        if fill:
+            is_open = ~is_finished(treebank)
+            given = normalised(require_one_root(treebank.filter(is_open)))
+        else:
+            is_open = np.ones(len(treebank), dtype=bool)
+            given = treebank = treebank.without(*(c for c in ANNOTATION if c != "upos" or "tags" not in reads))
+        if not is_open.any():
+            return treebank
+        if "tags" in reads:
+            given.require_tags()
+        columns, chances = self._predicted(given, fill, confidence)
+        rows, is_new = np.flatnonzero(is_open[treebank.sentence_of]), lacks_arc(treebank)
+        parsed = without_confidence(filled(treebank, columns, None if is_open.all() else rows), is_new)
+        return parsed if chances is None else with_confidence(parsed, chances[is_new[rows]], is_new)
 
-    def tokenize(self, blocks_of_lines: Iterable[pl.Series], name: str) -> Iterator[Treebank]:
-        if self.tokenizer is None:
-            raise InputError("this model reads UPOS tags, so its input must be tagged CoNLL-U and not raw text")
-        return self.tokenizer.sentences(blocks_of_lines, name)
+    @overload
+    def __call__(self, text: "str | Treebank | TokenList", **options: Unpack[Options]) -> "list[TokenList]": ...
+    @overload
+    def __call__(self, text: list[str], **options: Unpack[Options]) -> "list[list[TokenList]]": ...
+    @overload
+    def __call__(self, text: "Iterable[TokenList | list[str]]", **options: Unpack[Options]) -> "list[TokenList]": ...
 
-    def __call__(self, text: "str | Treebank | TokenList | Iterable[TokenList]") -> "list[TokenList]":
+    def __call__(self, text: Any, **options: Unpack[Options]) -> "list[TokenList] | list[list[TokenList]]":
+        """A text, sentences or lists of words give a list of sentences. A list of texts gives one such list for each.
+
+        Each word of a text has `start_char` and `end_char`: where its token stands in that text.
+        """
+        from conllu import TokenList
+
         if isinstance(text, Path):
             raise TypeError("a model takes text, not a path; typocombine.parse(model, path) reads a file")
-        blocks = (
-            self.tokenize([split_lines(text.encode())], "the text") if isinstance(text, str) else [to_treebank(text)]
-        )
-        return [sentence for block in blocks for sentence in to_tokenlists(self.annotate(block))]
+        fill, confidence = options.pop("fill", False), options.pop("confidence", False)
+        layout = TextOptions(**cast(dict[str, bool], options))
+
+        def parsed(words: Treebank) -> list[TokenList]:
+            return list(self.annotate(words, fill=fill, confidence=confidence))
+
+        if isinstance(text, str):
+            blocks = self.require_tokenizer().sentences([text], "the text", layout)
+            return [sentence for block in blocks for sentence in block.placed(parsed(block.treebank))]
+        if not isinstance(text, Treebank | TokenList):
+            text = list(text)
+            if not text:
+                return []
+            if all(isinstance(each, str) for each in text):
+                found, counts = self.require_tokenizer().documents(text, layout)
+                sentences = iter(found.placed(parsed(found.treebank)) if found else ())
+                return [list(islice(sentences, count)) for count in counts]
+            if not any(isinstance(each, TokenList | str) for each in text):
+                return parsed(from_words(text))
+        return parsed(to_treebank(text, words_only=not fill))
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         with atomic_folder(Path(folder), MANIFEST, overwrite) as scratch:
@@ -135,6 +216,7 @@ class Model:
     @classmethod
     def load(cls, folder: Path, device: str = "auto") -> Self:
         manifest = _verified_manifest(folder)
+        protect_folder(folder, MANIFEST)
         return cls(
             manifest["signature"],
             backend(manifest["signature"]["recipe"]["parser"]).load_class().load(folder, device),

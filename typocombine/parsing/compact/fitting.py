@@ -13,8 +13,10 @@ from typocombine.parsing.compact.features import learn_vocabulary, spellings, to
 from typocombine.parsing.compact.labels import labels_of
 from typocombine.parsing.compact.parser import CompactParser
 from typocombine.parsing.compact.settings import Settings
+from typocombine.parsing.compact.tagging import upos_of_labels
 from typocombine.parsing.compact.training import Trainer
 from typocombine.parsing.compact.warm_start import warm_start
+from typocombine.parsing.constraints import Constraints
 from typocombine.parsing.encoders.encoder import Encoder
 from typocombine.parsing.monitor import Monitor
 from typocombine.parsing.specification import Specification
@@ -23,6 +25,9 @@ from typocombine.ud.treebank import Treebank
 
 _CURVE_POINTS = 8
 _CURVE_WORDS = 1500
+_CALIBRATION_WORDS = 5000
+_WITHHELD_WORDS, _WITHHELD_SHARE = 1500, 0.2
+_WITHHELD_UNTIL = 0.7  # of the updates: the network is nearly as sure as it will be, and has time to learn them
 _STANDARDISED_WORDS = 30_000
 _LARGE_MIX_WORDS = 500_000
 
@@ -48,13 +53,15 @@ def _untrained(spec: Specification, start: CompactParser | None) -> tuple[Compac
     parser = CompactParser(
         start.shape if start else spec.settings.shape,
         reads,
-        labels_of(target, "tags" in reads),
+        names := labels_of(target, "tags" in reads),
         roots.tail(1).to_list(),
         len(spec.mix.parts),
         features["feature"],
         lexicon,
         spec.encoder,
         spec.config.device,
+        Constraints.kept_by(target) if "deprel" in names else Constraints(),
+        upos_of_labels(target, names),
     )
     return parser, features["count"].to_numpy()
 
@@ -82,7 +89,21 @@ def _dev_score(parser: CompactParser, dev: Treebank) -> float | None:
     return score(dev, parser.annotate(dev))[metric] if len(dev) else None
 
 
-def fit(spec: Specification, monitor: Monitor) -> CompactParser:
+def _calibrate(parser: CompactParser, unseen: Treebank) -> None:
+    if len(unseen) and unseen.has("head") and "deprel" in parser.names:
+        parser.calibration = parser.complete(parser.blanked(unseen)).fit(unseen)
+
+
+def _withheld(spec: Specification) -> Array:
+    """Where no dev trees can calibrate confidence, some of the target's sentences join the training late."""
+    target = spec.mix.target
+    if spec.dev.has("head") or not target.has("head") or (spec.teacher and spec.teacher.part == 0):
+        return np.zeros(0, dtype=np.int64)
+    order = np.random.default_rng(spec.config.seed).permutation(len(target))
+    return order[np.cumsum(target.lengths[order]) <= min(_WITHHELD_SHARE * target.size, _WITHHELD_WORDS)]
+
+
+def fit(spec: Specification, monitor: Monitor, *, calibrates: bool) -> CompactParser:
     mix, config = spec.mix, spec.config
     settings: Settings = spec.settings
     start = CompactParser.load(spec.start.folder) if spec.start else None
@@ -90,6 +111,10 @@ def fit(spec: Specification, monitor: Monitor) -> CompactParser:
     bags = to_bags(spellings(mix.treebank, config.reads), parser.vocabulary, parser.lexicon)
     encoded, mean, deviation = _encoded(spec, spec.encoder) if spec.encoder else (None, None, None)
     trainer = Trainer(mix, bags, feature_counts, parser.labels, settings, "tags" in config.reads, encoded)
+    withheld, release = (
+        _withheld(spec) if calibrates else np.zeros(0, np.int64),
+        int(_WITHHELD_UNTIL * settings.updates),
+    )
     dev = spec.dev.sample(0, words=_CURVE_WORDS if monitor.draws_curve else 0)
 
     is_long = settings.members > 1 or mix.treebank.size > _LARGE_MIX_WORDS
@@ -104,7 +129,9 @@ def fit(spec: Specification, monitor: Monitor) -> CompactParser:
                 projection.mean.copy_(torch.tensor(mean))
                 projection.deviation.copy_(torch.tensor(deviation))
             network.context.in_bfloat16 = runtime.has_fast_bfloat16(network.device.type)
-            for step, loss in enumerate(trainer.fit(network, rng), 1):
+            for step, loss in enumerate(trainer.fit(network, rng, withheld, release * (member == 0)), 1):
+                if member == 0 and step == release:
+                    _calibrate(parser, mix.target.take(withheld))
                 share = step / settings.updates
                 monitor.progress((member + share) / settings.members)
                 losses.append(loss)
@@ -112,4 +139,5 @@ def fit(spec: Specification, monitor: Monitor) -> CompactParser:
                     monitor.point(share, float(np.mean(losses)), _dev_score(parser, dev))
                     losses = []
             network.context.in_bfloat16 = False
+    _calibrate(parser, spec.dev.sample(0, words=_CALIBRATION_WORDS * calibrates))
     return parser

@@ -15,14 +15,20 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
+from typocombine.arrays import Array
+from typocombine.errors import InputError
 from typocombine.parsing import runtime
+from typocombine.parsing.compact.doubts import doubts
 from typocombine.parsing.compact.labels import Labels
 from typocombine.parsing.compact.network import Network
 from typocombine.parsing.compact.prediction import predict
 from typocombine.parsing.compact.settings import Shape
+from typocombine.parsing.confidence import Evidence
+from typocombine.parsing.constraints import Constraints, Tables
 from typocombine.parsing.encoders.encoder import Encoder
 from typocombine.ud.inventory import TAGS
-from typocombine.ud.treebank import Treebank
+from typocombine.ud.treebank import ANNOTATION, Treebank
+from typocombine.workers import cores
 
 _CONFIG, _WEIGHTS = "compact.json", "compact.safetensors"
 
@@ -50,6 +56,10 @@ class CompactParser:
     lexicon: pl.DataFrame | None
     encoder: Encoder | None = None
     device: str = "auto"
+    constraints: Constraints = field(default_factory=Constraints)
+    upos_of: dict[str, list[list[str]]] = field(default_factory=dict)
+    """For each label of XPOS and of FEATS, the UPOS tags that it goes with."""
+    calibration: tuple[float, ...] | None = None
     networks: list[Network] = field(default_factory=list)
 
     @cached_property
@@ -62,16 +72,46 @@ class CompactParser:
         self.networks.append(network.to(runtime.device_for(self.device)))
         return network
 
-    def annotate(self, words: Treebank) -> Treebank:
-        encoded = self.encoder.encode(words, self.device) if self.encoder else None
+    @cached_property
+    def rules(self) -> Tables:
+        return self.constraints.tables(self.names["deprel"])
+
+    def _encoded(self, words: Treebank) -> Array | None:
+        return self.encoder.encode(words, self.device, cores()) if self.encoder else None
+
+    def complete(self, given: Treebank) -> Evidence:
+        encoded = self._encoded(given)
         with runtime.isolated():
-            return predict(self, words, encoded)
+            return predict(self, given, encoded)
+
+    def blanked(self, words: Treebank) -> Treebank:
+        """Without the annotation that it predicts."""
+        return words.without(*(column for column in ANNOTATION if column != "upos" or "tags" not in self.reads))
+
+    def annotate(self, words: Treebank) -> Treebank:
+        return self.complete(self.blanked(words)).parsed
+
+    def confidence(self, evidence: Evidence) -> Array:
+        if "deprel" not in self.names:
+            raise InputError("--confidence is about heads and relations, and this model is a tagger alone")
+        if self.calibration is None:
+            raise InputError("this model has no calibration for --confidence; train it again, on gold trees")
+        return evidence.calibrated(self.calibration)
+
+    def doubts(self, gold: Treebank) -> pl.DataFrame:
+        encoded = self._encoded(gold)
+        with runtime.isolated():
+            return doubts(self, gold, encoded)
 
     def save(self, folder: Path) -> None:
         config = {
             "shape": asdict(self.shape),
             "members": len(self.networks),
-            **{key: getattr(self, key) for key in ("reads", "names", "root_relations", "sources")},
+            **{
+                key: getattr(self, key)
+                for key in ("reads", "names", "root_relations", "sources", "upos_of", "calibration")
+            },
+            "constraints": asdict(self.constraints),
             "vocabulary": self.vocabulary.to_list(),
             "lexicon": None if self.lexicon is None else self.lexicon.to_dict(as_series=False),
             "encoder": self.encoder and self.encoder.signature,
@@ -93,6 +133,7 @@ class CompactParser:
             "vocabulary": pl.Series(config["vocabulary"], dtype=pl.String),
             "lexicon": lexicon and pl.DataFrame(lexicon),
             "encoder": encoder and Encoder(**encoder),
+            "constraints": Constraints(**config.get("constraints", {})),  # format 2 has none
         }
         parser = cls(**config, device=device)
         with runtime.isolated():

@@ -115,15 +115,18 @@ class Trainer:
                     losses.append(label_loss(logits, np.where(present, wanted[grid], IGNORED).ravel()))
         return torch.stack(losses).sum()
 
-    def fit(self, network: Network, rng: np.random.Generator) -> Iterator[float]:
-        """After each update, yield the labels' loss per word."""
+    def fit(self, network: Network, rng: np.random.Generator, withheld: Array, release: int) -> Iterator[float]:
+        """After each update, yield the labels' loss per word. The first `release` updates skip `withheld` sentences."""
         treebank, optimiser = self.mix.treebank, Optimiser(network, self.settings)
         sources = self.mix.sources * self.mix.strategy.marks_sources
 
         def tensor(array: Array) -> Tensor:
             return torch.as_tensor(array, device=network.device)
 
-        for step, sentences in enumerate(self.batches(rng)):
+        is_kept = ~np.isin(np.arange(len(treebank)), withheld)
+        for step, batch_sentences in enumerate(self.batches(rng)):
+            sentences = batch_sentences[is_kept[batch_sentences] | (step >= release)]
+            sentences = sentences if len(sentences) else np.flatnonzero(is_kept)[:1]
             lengths = treebank.lengths[sentences]
             positions = np.arange(lengths.max())[:, None]
             grid, present = treebank.offsets[sentences] + np.minimum(positions, lengths - 1), positions < lengths

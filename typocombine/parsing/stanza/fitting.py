@@ -66,7 +66,8 @@ def _laid_out(mix: Mix, seed: int) -> tuple[Treebank, Treebank]:
     return everything.take(chosen[mix.sources[chosen] == 0]), borrowed.with_columns(deprel=universal(pl.col("deprel")))
 
 
-def fit(spec: Specification, monitor: Monitor) -> StanzaParser:
+def fit(spec: Specification, monitor: Monitor, *, calibrates: bool) -> StanzaParser:
+    """Stanza gives no probabilities, so there is nothing to calibrate."""
     if spec.lexicon is not None:
         raise InputError("--lexicon goes with the compact parser; Stanza's tagger cannot use one")
     settings: Settings = spec.settings

@@ -10,23 +10,23 @@ _STOPS = [ord(mark) for mark in ".!?…。！？।؟։።"]
 _QUOTE, _COMMA, _FULL_STOP, _COLON = map(ord, '",.:')
 
 
-def joint_features(text: Text, joints: Array) -> Array:
-    """For the decision whether a token ends at each joint."""
+def boundary_features(text: Text, at: Array) -> Array:
+    """For the decision whether a token ends at each of the candidate boundaries `at`."""
     letters, kinds = np.pad(text.letters, MARGIN), np.pad(text.kinds, MARGIN)
     classes = np.where(kinds == SYMBOL, letters, kinds)
-    l3, l2, l1, r1, r2, r3 = (classes[joints + MARGIN + step] for step in range(-3, 3))
-    k2, k1, n1, n2 = (kinds[joints + MARGIN + step] for step in range(-2, 2))
+    l3, l2, l1, r1, r2, r3 = (classes[at + MARGIN + step] for step in range(-3, 3))
+    k2, k1, n1, n2 = (kinds[at + MARGIN + step] for step in range(-2, 2))
 
     # Chunks lie between spaces, and runs between changes from letters to anything else.
     spaces = np.concatenate([[-1], np.flatnonzero(text.kinds == SPACE), [len(text.string)] * 2])
-    after = np.searchsorted(spaces, joints)
+    after = np.searchsorted(spaces, at)
     chunk_start, chunk_end = spaces[after - 1] + 1, spaces[after + (n1 == SPACE)]
-    runs = np.concatenate([[0, 0], text.joints(within_words=False), [len(text.string)] * 3])
-    run = np.searchsorted(runs, joints)
+    runs = np.concatenate([[0, 0], text.candidate_boundaries(within_words=False), [len(text.string)] * 3])
+    run = np.searchsorted(runs, at)
     run_start, earlier_run = np.maximum(runs[run - 1], chunk_start), np.maximum(runs[run - 2], chunk_start)
-    run_end = runs[run + (runs[run] == joints)]
-    left, right = text.hashed(run_start, joints), text.hashed(joints, run_end)
-    left_two, left_length = text.hashed(earlier_run, joints), np.minimum(joints - earlier_run, 6)
+    run_end = runs[run + (runs[run] == at)]
+    left, right = text.hashed(run_start, at), text.hashed(at, run_end)
+    left_two, left_length = text.hashed(earlier_run, at), np.minimum(at - earlier_run, 6)
     windows = [(1, 1), (2, 1), (1, 2), (2, 2), (3, 1), (4, 1), (1, 0), (0, 1), (2, 0), (0, 2), (3, 0), (0, 3)]
     earlier_class = classes[earlier_run + MARGIN]
     templates = [
@@ -34,8 +34,8 @@ def joint_features(text: Text, joints: Array) -> Array:
         (l2, l1, r1, r2), (l3, l2, l1, r1), (l1, r1, r2, r3), (l3, l2, l1, r1, r2, r3),
         (left, r1), (left, r1, r2), (l1, right), (left, right), (left_two, r1), (left_two, right),
         (left_length, l1, r1), (left_length, l2, l1, r1, r2), (left_length, earlier_class, l1, r1),
-        (text.hashed(chunk_start, joints), r1), (l1, text.hashed(joints, chunk_end)),
-        *((text.hashed(joints - before, joints + beyond), n1 == SPACE) for before, beyond in windows),
+        (text.hashed(chunk_start, at), r1), (l1, text.hashed(at, chunk_end)),
+        *((text.hashed(at - before, at + beyond), n1 == SPACE) for before, beyond in windows),
     ]  # fmt: skip
     return slots(templates)
 

@@ -1,60 +1,100 @@
-"""From the cuts in a text to CoNLL-U sentences that keep its spacing."""
+"""From a table of tokens to CoNLL-U sentences that keep the text's spacing."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from typocombine.arrays import offsets, owners
-from typocombine.parsing.tokenizer.multiword import Expander
-from typocombine.parsing.tokenizer.text import Text
+from typocombine.arrays import Array, offsets, owners
 from typocombine.ud.treebank import COLUMNS, Treebank, from_forms
 
-_SPACE_ESCAPES = str.maketrans({" ": r"\s", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
+if TYPE_CHECKING:
+    from conllu import TokenList
+
+_ESCAPES = str.maketrans({" ": r"\s", "\t": r"\t", "\n": r"\n", "\r": r"\r", "|": r"\p", "\\": "\\\\"})
+_RARE_LINE_ENDS = r"\v\f\x1c-\x1f\x85\u2028\u2029"
 
 
-def _misc(gap: str) -> str:
-    """How MISC records the white space after a token."""
-    if gap in ("", " "):
-        return "_" if gap else "SpaceAfter=No"
-    return "SpacesAfter=" + "".join(c.translate(_SPACE_ESCAPES) if c in " \t\n\r" else f"\\u{ord(c):04X}" for c in gap)
+@dataclass(frozen=True, eq=False)
+class Tokenized:
+    treebank: Treebank
+    spans: Array
+    """[word, 2]: where the word's token starts and ends in the text, in characters."""
+
+    def placed(self, sentences: "list[TokenList]") -> "list[TokenList]":
+        """Gives each token of these sentences, which are the treebank's, its `start_char` and `end_char`."""
+        spans = self.spans.tolist()
+        for sentence, first in zip(sentences, self.treebank.offsets.tolist(), strict=False):
+            for token in sentence:
+                number = token["id"][0] if isinstance(token["id"], tuple) else token["id"]
+                token.start_char, token.end_char = spans[first + number - 1]  # type: ignore[attr-defined]
+        return sentences
 
 
-def assemble(text: Text, cuts: pl.DataFrame, end: int, expander: Expander, name: str, first_id: int) -> Treebank:
-    """`cuts` has a row for each token of some whole sentences, and the space after the last one runs to `end`."""
-    starts, ends, lines = (cuts[column].to_numpy() for column in ("start", "end", "line"))
-    lengths = np.diff(np.flatnonzero(cuts["closes"].to_numpy()) + 1, prepend=0)
-    forms, gaps = text.pieces(starts, ends), text.pieces(ends, np.append(starts[1:], end))
-    spacing = {gap: _misc(gap) for gap in gaps.unique()}
-    misc = gaps.replace_strict(spacing, return_dtype=pl.String)
+def _escaped(texts: pl.Series) -> pl.Series:
+    """With UD's escapes. It has none for rarer spaces, which stand for themselves where a cell allows that."""
 
-    split = {row: expander.words(forms[row]) for row in cuts["multiword"].arg_true()}
-    rows = np.array([row for row, words in split.items() if len(words) > 1], dtype=np.int64)
-    sizes = np.ones(len(forms), dtype=np.int64)
-    sizes[rows] = [len(split[row]) for row in rows.tolist()]
-    token_of, sentence_of = owners(sizes), owners(lengths)
-    inner = np.flatnonzero(sizes[token_of] > 1)
-    word_forms = forms.gather(token_of).scatter(
-        inner, pl.Series(chain(*(split[row] for row in rows.tolist())), dtype=pl.String)
+    def escaped(text: str) -> str:
+        return re.sub(r"(?<=\s)\s", r"\\s", re.sub(f"[{_RARE_LINE_ENDS}]", "\n", text).translate(_ESCAPES))
+
+    return texts.replace_strict({text: escaped(text) for text in texts.unique()}, return_dtype=pl.String)
+
+
+def _misc(tokens: pl.DataFrame, token_ranges: bool) -> pl.Series:
+    """The attributes are those that UDPipe writes."""
+    before, after, wrapped = (pl.col(column) for column in ("before", "after", "wrapped"))
+    spacing = pl.concat_str(
+        pl.when(after == "").then(pl.lit("SpaceAfter=No")).when(after != r"\s").then("SpacesAfter=" + after),
+        pl.when(before != "").then("SpacesBefore=" + before),
+        pl.when(wrapped != "").then("SpacesInToken=" + wrapped),
+        separator="|",
+        ignore_nulls=True,
     )
-    treebank = from_forms(name, word_forms, np.bincount(sentence_of[token_of]), lines[token_of])
+    tokens = tokens.with_columns(_escaped(tokens[column]) for column in ("before", "after", "wrapped"))
+    # A cell may not end in a space, so a no-break space needs an attribute after it.
+    has_range = pl.col("misc").str.contains(r"\s$") | token_ranges
+    ranged = pl.when(has_range).then(pl.format("{}|TokenRange={}:{}", "misc", "start", "end").str.strip_prefix("|"))
+    return tokens.with_columns(misc=spacing).select(ranged.otherwise("misc").replace("", "_")).to_series()
+
+
+def _comments(tokens: pl.DataFrame, sentence_of: Array) -> pl.Series:
+    space = pl.col("after").str.replace(rf"(?s)^.*[\n\r\t\ufeff{_RARE_LINE_ENDS}].*$", " ")
+    sentences = (
+        tokens.with_columns(text=pl.col("form") + pl.when("closes").then(pl.lit("")).otherwise(space))
+        .group_by(pl.Series("sentence", sentence_of).set_sorted(), maintain_order=True)
+        .agg(pl.col("text").str.join(""), pl.col("opens_paragraph", "sent_id").first())
+    )
+    lines = pl.concat_list(
+        pl.when("opens_paragraph").then(pl.lit("# newpar")),
+        pl.format("# sent_id = {}", "sent_id"),
+        "# text = " + pl.col("text"),
+    )
+    return sentences.select(lines.list.drop_nulls()).to_series()
+
+
+def assemble(tokens: pl.DataFrame, name: str, token_ranges: bool) -> Tokenized:
+    """`tokens` has a row for each token of some whole sentences. `streaming` describes its columns."""
+    lengths = np.diff(np.flatnonzero(tokens["closes"].to_numpy()) + 1, prepend=0)
+    forms, misc = tokens["form"], _misc(tokens, token_ranges)
+    sizes = tokens["words"].list.len().fill_null(1).cast(pl.Int64).to_numpy()
+    token_of, sentence_of, rows = owners(sizes), owners(lengths), np.flatnonzero(sizes > 1)
+    inner = np.flatnonzero(sizes[token_of] > 1)
+    inner_forms = pl.Series(chain(*tokens["words"].gather(rows).to_list()), dtype=pl.String)
+    word_forms, lines = forms.gather(token_of).scatter(inner, inner_forms), tokens["line"].to_numpy()[token_of]
+    treebank = from_forms(name, word_forms, np.bincount(sentence_of[token_of]), lines)
     treebank = treebank.with_columns(misc=misc.gather(token_of).scatter(inner, "_"))
 
     after = offsets(sizes)[rows] - treebank.offsets[sentence_of[rows]]
-    spans = pl.DataFrame(
+    ranges = pl.DataFrame(
         {"form": forms.gather(rows), "misc": misc.gather(rows), "sentence": sentence_of[rows], "after": after}
-    )
-    spans = spans.with_columns(
+    ).with_columns(
         *(pl.lit("_").alias(column) for column in COLUMNS[2:-1]),
         id=pl.format("{}-{}", pl.col("after") + 1, pl.col("after") + pl.Series(sizes[rows])),
     )
-    bounds = offsets(lengths)
-    sentences = pl.DataFrame({"text": text.pieces(starts[bounds[:-1]], ends[bounds[1:] - 1])})
-    comments = pl.concat_list(
-        pl.format("# sent_id = {}", pl.int_range(pl.len()) + first_id),
-        "# text = " + pl.col("text").str.replace_all(r"\s*[\n\r\t\v\f\x1c-\x1f\x85\u2028\u2029]\s*", " "),
-    )
-    return replace(treebank, extras=spans.select(treebank.extras.columns)).with_comments(
-        sentences.select(comments).to_series()
+    treebank = replace(treebank, extras=ranges.select(treebank.extras.columns))
+    return Tokenized(
+        treebank.with_comments(_comments(tokens, sentence_of)), tokens["start", "end"].to_numpy()[token_of]
     )

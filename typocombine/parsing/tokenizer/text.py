@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+import regex
 
 from typocombine.arrays import Array, scramble
 
@@ -13,7 +14,10 @@ MARGIN = 4
 _TYPOGRAPHY = str.maketrans("’‘ʼ`´“”„‑‐", "'''''\"\"\"--")  # fmt: skip
 SPACE, LOWER, UPPER, DIGIT, IDEOGRAPH, MARK, OTHER_LETTER, SYMBOL = range(8)
 _CATEGORIES = {"Ll": LOWER, "Lu": UPPER, "Lt": UPPER, "Nd": DIGIT, "Lo": OTHER_LETTER, "Lm": LOWER}
-_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+"""A character of a script that puts no spaces between words."""
+BYTE_ORDER_MARK = "\ufeff"
+NO_BREAK_SPACES = (0xA0, 0x202F)
 
 
 def plain(text: str) -> str:
@@ -22,19 +26,24 @@ def plain(text: str) -> str:
 
 
 def _kind(character: str) -> int:
-    if character.isspace():
+    if character.isspace() or character == BYTE_ORDER_MARK:
         return SPACE
     category = unicodedata.category(character)
     if category[0] == "M" or category == "Cf":
         return MARK
-    if category == "Lo" and unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS):
+    if category == "Lo" and regex.match(UNSPACED, character):
         return IDEOGRAPH
     return _CATEGORIES.get(category, SYMBOL)
 
 
 def shifted(values: Array, by: int) -> Array:
     """Each place gets the value `by` places on, and 0 beyond the ends."""
-    return np.pad(values, MARGIN)[MARGIN + by :][: len(values)]
+    margin = np.zeros(MARGIN, dtype=values.dtype)
+    return np.concatenate([margin, values, margin])[MARGIN + by :][: len(values)]
+
+
+def substrings(string: str, starts: Array, ends: Array) -> pl.Series:
+    return pl.Series([string[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)], dtype=pl.String)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +55,14 @@ class Text:
         return np.frombuffer(self.string.encode("utf-32-le"), dtype="<u4")
 
     @cached_property
+    def alphabet(self) -> str:
+        """Each character of the text, once."""
+        return "".join(map(chr, np.flatnonzero(np.bincount(self.points)).tolist()))
+
+    @cached_property
     def _characters(self) -> tuple[Array, Array]:
-        points = self.points
-        present = np.flatnonzero(np.bincount(points))
+        points, present, characters = self.points, list(map(ord, self.alphabet)), plain(self.alphabet)
         folded, kinds = np.zeros((2, points.max(initial=0) + 1), dtype=np.uint64)
-        characters = [plain(chr(point)) for point in present.tolist()]
         kinds[present] = [_kind(character) for character in characters]
         folded[present] = [ord("0" if c.isdecimal() else " " if c.isspace() else c.lower()[0]) for c in characters]
         return folded[points], kinds[points]
@@ -86,12 +98,7 @@ class Text:
     def token_starts(self, ends: Array) -> Array:
         return self.visible[np.searchsorted(self.visible, np.concatenate([[0], ends[:-1]]))]
 
-    def pieces(self, starts: Array, ends: Array) -> pl.Series:
-        return pl.Series(
-            [self.string[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)], dtype=pl.String
-        )
-
-    def joints(self, within_words: bool) -> Array:
+    def candidate_boundaries(self, within_words: bool) -> Array:
         """Where a token might end: after a visible character that is not in the middle of a plain word."""
         kinds, following = self.kinds, shifted(self.kinds, 1)
         inside = np.isin(kinds, (LOWER, UPPER, OTHER_LETTER, MARK)) & np.isin(following, (LOWER, UPPER, OTHER_LETTER))

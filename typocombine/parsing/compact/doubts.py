@@ -1,0 +1,72 @@
+"""How strongly a parser doubts the annotation that sentences have, and what it would put in its place.
+
+The doubt about a cell is a log likelihood ratio: that of the word's annotation if this cell were a slip, drawn evenly
+from its possible values, to that of the annotation as it stands.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+import torch
+
+from typocombine.arrays import Array, codes, strings
+from typocombine.parsing.compact.scores import chance_of, scores_of
+from typocombine.parsing.compact.tagging import softmax
+from typocombine.ud.treebank import Treebank
+
+if TYPE_CHECKING:
+    from typocombine.parsing.compact.parser import CompactParser
+
+_LEAST_CHANCE = 1e-7  # also that of a label that the parser never saw
+
+
+def _surprisal(chances: Array, annotated: Array) -> Array:
+    return np.asarray(-np.log(np.maximum(chance_of(chances, annotated) * (annotated >= 0), _LEAST_CHANCE)))
+
+
+def _best_other(chances: Array, annotated: Array) -> Array:
+    return np.asarray(np.where(annotated[..., None] == np.arange(chances.shape[-1]), -1, chances).argmax(axis=-1))
+
+
+def _table(column: str, doubt: Array, suggestions: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame({"row": np.arange(len(doubt)), "column": column, "doubt": doubt, "suggestion": suggestions})
+
+
+@torch.inference_mode()
+def doubts(parser: "CompactParser", gold: Treebank, encoded: Array | None) -> pl.DataFrame:
+    tag_names, relation_names = parser.names["upos"], parser.names.get("deprel", [])
+    tags, relations = codes(gold.words["upos"], tag_names), codes(gold.words["deprel"], relation_names)
+    heads = np.where(gold.heads > 0, gold.heads, gold.ids) - 1
+    of_tag, of_head, of_relation, untagged_arc, relation_elsewhere = np.zeros((5, gold.size))
+    other_tag, other_head, other_relation = np.zeros((3, gold.size), dtype=np.int64)
+
+    for scores in scores_of(parser, gold.without("upos"), encoded):
+        rows, chances = scores.rows, softmax(scores.tag_logits("upos"))
+        of_tag[rows], other_tag[rows] = _surprisal(chances, tags[rows]), _best_other(chances, tags[rows])
+        if relation_names:
+            untagged_arc[rows] = _surprisal(scores.arcs(), heads[rows])
+            untagged_arc[rows] += _surprisal(scores.relations(heads[rows]), relations[rows])
+    of_tag -= np.log(len(tag_names))
+    if not relation_names:
+        return _table("upos", of_tag, strings(tag_names, other_tag))
+
+    # Trees are judged with their tags in sight, so that the parser's own tagging errors raise no doubts.
+    for scores in scores_of(parser, gold, encoded):
+        rows, arcs, chances = scores.rows, scores.arcs(), scores.relations(heads[scores.rows])
+        of_head[rows], other_head[rows] = _surprisal(arcs, heads[rows]), _best_other(arcs, heads[rows])
+        of_relation[rows] = _surprisal(chances, relations[rows])
+        other_relation[rows] = _best_other(chances, relations[rows])
+        relation_elsewhere[rows] = _surprisal(scores.relations(arcs.argmax(axis=-1)), relations[rows])
+    of_arc, head_ids = of_head + of_relation, np.where(other_head + 1 == gold.ids, 0, other_head + 1)
+    return pl.concat(
+        [
+            _table("upos", of_tag + of_arc - untagged_arc, strings(tag_names, other_tag)),
+            _table(
+                "head",
+                of_arc - relation_elsewhere - np.log(gold.lengths[gold.sentence_of]),
+                pl.Series(head_ids).cast(pl.String),
+            ),
+            _table("deprel", of_relation - np.log(len(relation_names)), strings(relation_names, other_relation)),
+        ]
+    )
