@@ -22,7 +22,8 @@ _STEM = "5"  # letters that the aligner sees, so that a small corpus repeats its
 
 
 def _lines(path: Path) -> pl.Series:
-    return pl.concat([pl.Series(dtype=pl.String), *read_lines(path)]).str.strip_chars()
+    lines = pl.concat([pl.Series(dtype=pl.String), *read_lines(path)]).str.strip_chars_end("\r")
+    return lines.str.split("\r").explode().str.strip_chars()  # an old Mac ends its lines so
 
 
 def read_translation(path: Path) -> Treebank:

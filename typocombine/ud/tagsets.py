@@ -26,13 +26,16 @@ def _unquoted(cell: str) -> str:
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Numbered rows of a small table: a `.csv` as spreadsheets save it, or cells between tabs or spaces."""
+    """Numbered rows of a small table: CSV as spreadsheets save it, or cells between tabs or spaces."""
     lines = unicodedata.normalize("NFC", read_text(path)).split("\n")
     separator = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
+    filled = [line for line in lines if line.strip()]
+    like_csv = sum("\t" not in line and bool(re.match(r"[^\s;,]+ ?[;,]", line)) for line in filled)
+    is_csv = path.suffix.lower() == ".csv" or 2 * like_csv > len(filled)
     for number, line in enumerate(lines, 1):
         if len(line) > csv.field_size_limit():
             raise InputError(f"{path}, line {number}: the line is too long for a table of tags")
-        if path.suffix.lower() == ".csv":
+        if is_csv:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         else:
             cells = [_unquoted(cell.strip()) for cell in (line.split("\t") if "\t" in line else line.split())]
@@ -40,23 +43,31 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
             yield number, cells
 
 
+def _map_columns(rows: list[list[str]]) -> tuple[int, int]:
+    """Where the tags stand, and where their UPOS: in the column that holds most of those."""
+    cells = [(column, cell) for row in rows if len(row) > 1 for column, cell in enumerate(row)]
+    found = Counter(column for column, cell in cells if cell.upper() in UPOS)
+    exact = Counter(column for column, cell in cells if cell in UPOS)  # a column of meanings may say `noun` too
+    upos = max(sorted(found), key=lambda column: (found[column], exact[column], column > 0), default=1)
+    headed = (column for column, cell in cells if column != upos and cell.lower() in ("tag", "xpos"))
+    return next(headed, int(upos == 0)), upos
+
+
 def read_tag_map(path: Path) -> dict[str, str]:
-    """A tag, and then its UPOS in whichever column holds most of those. Above them may stand a title or a header."""
+    """A column of tags, and one of their UPOS. Above them may stand a title or a header."""
     rows = list(_rows(path))
-    found = Counter(column for _, cells in rows for column, cell in enumerate(cells) if column and cell.upper() in UPOS)
-    # A column of meanings may say `noun` too, but not in capitals.
-    exact = Counter(column for _, cells in rows for column, cell in enumerate(cells) if cell in UPOS)
-    if not found:
-        raise InputError(f"{path}: no line holds a tag and then a UPOS tag, such as NN and NOUN")
-    column = max(sorted(found), key=lambda column: (found[column], exact[column]))
+    tag_at, upos_at = _map_columns([cells for _, cells in rows])
     tag_map: dict[str, str] = {}
-    for number, (tag, *cells) in rows:
-        # An empty cell before it moves the UPOS to the left.
-        if cells and (upos := cells[:column][-1].upper()) in UPOS:
-            if tag_map.setdefault(tag, upos) != upos:
+    for number, cells in rows:
+        # Empty cells are gone, so a short row's columns lie further left.
+        own, universal = (min(column, len(cells) - 1) for column in (tag_at, upos_at))
+        if own != universal and (upos := cells[universal].upper()) in UPOS:
+            if tag_map.setdefault(tag := cells[own], upos) != upos:
                 raise InputError(f"{path}, line {number}: {tag} was already mapped to {tag_map[tag]}")
-        elif tag_map and not tag.startswith("#"):
-            raise InputError(f"{path}, line {number}: expected a tag and a UPOS tag, not {' '.join([tag, *cells])!r}")
+        elif tag_map and not cells[0].startswith("#"):
+            raise InputError(f"{path}, line {number}: expected a tag and a UPOS tag, not {' '.join(cells)!r}")
+    if not tag_map:
+        raise InputError(f"{path}: no line holds a tag and a UPOS tag, such as NN and NOUN")
     return tag_map
 
 
