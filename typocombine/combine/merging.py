@@ -68,7 +68,8 @@ def publishable(treebanks: dict[str, Treebank]) -> Treebank:
         "# text = " + pl.col("text"),
         pl.col("comments").list.eval(kept.str.normalize("NFC").str.strip_chars_end()),
     )
-    return whole.with_comments(frame.select(comments).to_series())
+    one_line_each = comments.list.eval(pl.element().str.replace_all("\r", " "))
+    return whole.with_comments(frame.select(one_line_each).to_series())
 
 
 def _universal_part(auxiliary: Corpus, target: Treebank) -> Treebank:

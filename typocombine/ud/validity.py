@@ -66,7 +66,7 @@ def _misc_fault(misc: str) -> str | None:
         return f"MISC {misc[:40]!r} must say SpaceAfter=No, or nothing of spaces"
     if len(keys := [key for key, _, _ in attributes if key in _ONCE_IN_MISC]) > len(set(keys)):
         return f"MISC {misc[:60]!r} has one attribute twice"
-    return f"MISC {misc[:40]!r} has a stray space" if misc != misc.strip() or re.search(r"\s\s", misc) else None
+    return f"MISC {misc[:40]!r} has a stray space or line end" if re.search(r"^\s|\s$|\s\s|\r", misc) else None
 
 
 def _by_value(column: pl.Series, fault: Callable[[str], str | None]) -> Violation:
@@ -92,7 +92,7 @@ def _violations(treebank: Treebank, scheme: Scheme | None) -> Iterator[Violation
     yield _by_value(words["misc"], _misc_fault)
     yield _matching(words["xpos"], SPACE, "holds a space")
     for column in ("form", "lemma"):
-        yield _matching(words[column], f"^{SPACE}|{SPACE}$|{SPACE}{SPACE}", "has a stray space")
+        yield _matching(words[column], rf"^{SPACE}|{SPACE}$|{SPACE}{SPACE}|\r", "has a stray space or line end")
     if (spans := treebank.extras.filter(pl.col("id").str.contains("-"))).height:
         yield from _in_multiword_tokens(treebank, spans)
 
