@@ -19,7 +19,7 @@ from helpers import is_valid, sample
 import typocombine as tc
 from typocombine.ud.lines import read_lines, split_lines
 from typocombine.ud.reader import collect, scan, stream
-from typocombine.ud.writer import to_text
+from typocombine.ud.treebank import to_text
 
 BATCH = 2000
 COLUMNS = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC", "OWN:A", "^.*$"]

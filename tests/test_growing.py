@@ -12,7 +12,7 @@ import typocombine as tc
 from typocombine.experiments import review
 from typocombine.parsing.confidence import Evidence
 from typocombine.ud.reader import from_text
-from typocombine.ud.writer import to_text
+from typocombine.ud.treebank import to_text
 
 CELLS = ("lemma", "upos", "feats", "head", "deprel")
 

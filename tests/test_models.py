@@ -12,7 +12,7 @@ from helpers import COMMAND, chain, limited, on_linux, sample, saved, sentence
 import typocombine as tc
 from typocombine.ud.library import SAMPLE
 from typocombine.ud.tokens import texts
-from typocombine.ud.writer import to_text
+from typocombine.ud.treebank import to_text
 
 QUICK = {"effort": "quick", "passes": 20, "treebanks": SAMPLE}
 

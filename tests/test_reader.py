@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import typocombine as tc
 from typocombine.ud.lines import read_lines
 from typocombine.ud.reader import collect, collect_sample, from_text, stream
-from typocombine.ud.writer import to_text
+from typocombine.ud.treebank import to_text
 
 GOOD = sentence("Il-/DET/2/det", "kelb/NOUN/3/nsubj", "jiġri/VERB/0/root", comments=["sent_id = a"])
 SAME = [

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import typocombine as tc
 from typocombine.combine.projection import project
 from typocombine.ud.reader import from_text
-from typocombine.ud.writer import to_text
+from typocombine.ud.treebank import to_text
 
 SOURCE = sentence(
     "the/DET/2/det", "dog/NOUN/3/nsubj", "sees/VERB/0/root", "a/DET/6/det", "big/ADJ/6/amod", "cat/NOUN/3/obj"

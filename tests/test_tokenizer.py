@@ -16,8 +16,7 @@ from typocombine.parsing.tokenizer.options import TextOptions
 from typocombine.parsing.tokenizer.tokenizer import Tokenizer
 from typocombine.ud.reader import from_text
 from typocombine.ud.tokens import texts, tokens
-from typocombine.ud.treebank import concat
-from typocombine.ud.writer import to_text
+from typocombine.ud.treebank import concat, to_text
 
 
 def forms(sentences):

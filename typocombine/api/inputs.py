@@ -4,11 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from typocombine.errors import InputError
 from typocombine.storage import protect
 from typocombine.ud.library import Library
-from typocombine.ud.reader import collect
-from typocombine.ud.tokenlists import to_treebank
+from typocombine.ud.reader import collect, to_treebank
 from typocombine.ud.treebank import Treebank
 
 if TYPE_CHECKING:
@@ -42,9 +40,3 @@ def treebank_of(sentences: Sentences, treebanks: Treebanks = None) -> Treebank:
         if isinstance(sentences, Name)
         else to_treebank(sentences)
     )
-
-
-def require_apart(output: Name, *inputs: Name) -> None:
-    for path in map(Path, inputs):
-        if Path(output).is_file() and path.is_file() and path.samefile(output):
-            raise InputError(f"{output} is one of the inputs; name another file for the output")

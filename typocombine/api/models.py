@@ -17,8 +17,8 @@ from typocombine.storage import guarded, protect
 from typocombine.ud import limits, reader
 from typocombine.ud.library import Library
 from typocombine.ud.lines import plain_name, read_text_blocks, shown, split_lines
+from typocombine.ud.reader import to_treebank
 from typocombine.ud.sources import is_conllu
-from typocombine.ud.tokenlists import to_treebank
 from typocombine.ud.treebank import Treebank
 from typocombine.ud.writer import write
 

@@ -22,8 +22,7 @@ from typocombine.parsing.tokenizer.options import TextOptions
 from typocombine.parsing.word_lists import from_words
 from typocombine.storage import atomic_folder, digest_files, digest_value, protect_folder, read_document, write_document
 from typocombine.ud.finished import is_finished
-from typocombine.ud.reader import normalised
-from typocombine.ud.tokenlists import to_treebank
+from typocombine.ud.reader import normalised, to_treebank
 from typocombine.ud.treebank import ANNOTATION, Treebank
 
 if TYPE_CHECKING:

@@ -23,8 +23,7 @@ from typocombine.storage import atomic_file
 from typocombine.ud import limits
 from typocombine.ud.archives import unpack
 from typocombine.ud.catalogue import Metadata, find_treebank, name_key
-from typocombine.ud.sources import git_blob_sha1 as git_blob_sha1
-from typocombine.ud.sources import released_under
+from typocombine.ud.sources import git_blob_sha1, released_under
 
 log = logging.getLogger(__name__)
 MIRROR_SETTING = "TYPOCOMBINE_MIRROR"

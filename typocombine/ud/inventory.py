@@ -1,4 +1,6 @@
-"""UD's universal tags and relations, with plain words for each."""
+"""CoNLL-U's columns, and UD's universal tags and relations with plain words for each."""
+
+COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 
 UPOS = {
     "ADJ": "adjective",

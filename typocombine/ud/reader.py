@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -20,10 +21,14 @@ from typocombine.ud.checks import (
     size_faults,
     tree_faults,
 )
-from typocombine.ud.inventory import RELATIONS
+from typocombine.ud.inventory import COLUMNS, RELATIONS
 from typocombine.ud.lines import read_lines, shown, split_lines
 from typocombine.ud.schemes import V1_RELATIONS, base_of
-from typocombine.ud.treebank import COLUMNS, Problem, Treebank, blank, concat
+from typocombine.ud.tokenlists import serialise_tokenlists
+from typocombine.ud.treebank import Problem, Treebank, blank, concat
+
+if TYPE_CHECKING:
+    from conllu import TokenList
 
 _COLUMNS_HEADER = "# global.columns"
 _SPREADSHEET_PADDING = "\t" * 9
@@ -289,3 +294,9 @@ def collect_sample(blocks: Iterable[Treebank], words: int) -> Treebank:
 
 def from_text(text: str, name: str = "the sentences", *, words_only: bool = False) -> Treebank:
     return collect(stream(Path(name), [split_lines(text.encode())], words_only=words_only))
+
+
+def to_treebank(sentences: "Treebank | TokenList | Iterable[TokenList]", *, words_only: bool = False) -> Treebank:
+    if isinstance(sentences, Treebank):
+        return sentences
+    return from_text(serialise_tokenlists(sentences), words_only=words_only)

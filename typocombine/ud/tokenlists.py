@@ -1,4 +1,4 @@
-"""To and from the conllu library's TokenLists, which the Python API accepts and yields."""
+"""Between CoNLL-U text and the conllu library's TokenLists, which the Python API accepts and yields."""
 
 import re
 from collections.abc import Iterable
@@ -6,9 +6,7 @@ from copy import copy
 from functools import cache
 from typing import TYPE_CHECKING
 
-from typocombine.ud.reader import from_text
-from typocombine.ud.treebank import COLUMNS, Treebank
-from typocombine.ud.writer import to_text
+from typocombine.ud.inventory import COLUMNS
 
 if TYPE_CHECKING:
     from conllu import TokenList
@@ -30,8 +28,8 @@ def _head(cell: str) -> int | None:
     return int(cell) if cell.isascii() and cell.isdecimal() and len(cell) < 10 else None
 
 
-def to_tokenlists(treebank: Treebank) -> "list[TokenList]":
-    """As `conllu.parse` gives them, but reading each distinct cell once."""
+def parse_tokenlists(text: str) -> "list[TokenList]":
+    """As `conllu.parse` gives them, but reading each distinct cell once. The text must be sound."""
     from conllu import Metadata, Token, TokenList, parser
 
     number, features = cache(_id), cache(parser.parse_dict_value)
@@ -49,13 +47,11 @@ def to_tokenlists(treebank: Treebank) -> "list[TokenList]":
         comments = Metadata(pair for line in lines if line[0] == "#" for pair in parser.parse_comment_line(line))
         return TokenList([token(line) for line in lines if line[0] != "#"], comments, default_fields=COLUMNS)
 
-    return [sentence(text.split("\n")) for text in to_text(treebank).split("\n\n")[:-1]]
+    return [sentence(lines.split("\n")) for lines in text.split("\n\n")[:-1]]
 
 
-def to_treebank(sentences: "Treebank | TokenList | Iterable[TokenList]", *, words_only: bool = False) -> Treebank:
+def serialise_tokenlists(sentences: "TokenList | Iterable[TokenList]") -> str:
     """A token needs only its `form`; a missing `id` is its position."""
-    if isinstance(sentences, Treebank):
-        return sentences
     from conllu import Token, TokenList
 
     def completed(sentence: TokenList) -> TokenList:
@@ -65,4 +61,4 @@ def to_treebank(sentences: "Treebank | TokenList | Iterable[TokenList]", *, word
         return TokenList([Token({column: token[column] for column in COLUMNS}) for token in filled], sentence.metadata)
 
     many = [sentences] if isinstance(sentences, TokenList) else sentences
-    return from_text("".join(completed(sentence).serialize() for sentence in many), words_only=words_only)
+    return "".join(completed(sentence).serialize() for sentence in many)

@@ -11,12 +11,12 @@ import polars as pl
 
 from typocombine.arrays import Array, codes, factorize, grouped, offsets, owners, ranges
 from typocombine.errors import InputError
-from typocombine.ud.inventory import RELATIONS, TAGS
+from typocombine.ud.inventory import COLUMNS, RELATIONS, TAGS
+from typocombine.ud.tokenlists import parse_tokenlists
 
 if TYPE_CHECKING:
     from conllu import TokenList
 
-COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 ANNOTATION = ("lemma", "upos", "xpos", "feats", "head", "deprel", "deps")
 FOREIGN_RELATION = "{deprel!r} is not a relation of UD v2"
 MISPLACED_ROOT = "HEAD 0 and the relation `root` must go together"
@@ -55,9 +55,7 @@ class Treebank:
         return self.sentences.height
 
     def __iter__(self) -> "Iterator[TokenList]":
-        from typocombine.ud.tokenlists import to_tokenlists
-
-        return iter(to_tokenlists(self))
+        return iter(parse_tokenlists(to_text(self)))
 
     def __repr__(self) -> str:
         return f"<Treebank {self.name}: {len(self):,} sentences, {self.size:,} words>"
@@ -229,6 +227,21 @@ class Treebank:
                 f"{self.name} has no text (its words are `_`): it can be profiled, but a parser cannot read it"
             )
         return self
+
+
+def to_text(treebank: Treebank) -> str:
+    row = pl.concat_str(COLUMNS, separator="\t").alias("text")
+    words = treebank.words.with_columns(pl.col("head").cast(pl.String).fill_null("_"), id=treebank.ids)
+    # Lines sort by the word that they precede, then by their kind, which is the order of this list.
+    starts = treebank.offsets[:-1] + np.arange(len(treebank))
+    lines = [
+        treebank.sentences.select(text="comments", slot=starts).explode("text", empty_as_null=False).drop_nulls(),
+        treebank.extras.select(row, slot=pl.col("after") + starts[treebank.extras["sentence"].to_numpy()]),
+        words.select(row, slot=np.arange(treebank.size) + treebank.sentence_of),
+        pl.DataFrame({"slot": starts + treebank.lengths}).select(text=pl.lit(""), slot="slot"),
+    ]
+    text: str = pl.concat(lines).sort("slot", maintain_order=True)["text"].str.join("\n").item()
+    return text + "\n" if len(treebank) else ""
 
 
 def concat(treebanks: Sequence[Treebank], name: str | None = None) -> Treebank:
