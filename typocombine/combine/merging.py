@@ -22,11 +22,11 @@ _STALE_COMMENTS = r"^#\s*((sent_id|text|source_treebank)\s*=|sent_id|global\.|ne
 
 def valid_part(treebank: Treebank, *, skip_invalid: bool = False) -> Treebank:
     """Refuses what UD's validator would, or skips the sentences that hold it."""
-    scheme = scheme_of(treebank)
-    if (is_valid := validity.is_valid(treebank, scheme)).all():
+    is_valid, problems = validity.validate(treebank, scheme_of(treebank))
+    if is_valid.all():
         return treebank
     if not (skip_invalid and is_valid.any()):
-        raise InputError(f"{next(validity.problems(treebank, scheme))}; `treebanks check` lists all such cells")
+        raise InputError(f"{next(problems)}; `treebanks check` lists all such cells")
     notes.skipped(treebank.name, int((~is_valid).sum()))
     return treebank.filter(is_valid)
 
@@ -34,10 +34,10 @@ def valid_part(treebank: Treebank, *, skip_invalid: bool = False) -> Treebank:
 def publishable(treebanks: dict[str, Treebank]) -> Treebank:
     """Named treebanks as one that passes UD's validator at level 2, each sentence recording its source.
 
-    SUD passes in all but its relations.
+    Each must be a `valid_part`. SUD passes in all but its relations.
     """
     for treebank in treebanks.values():
-        valid_part(treebank.require_trees().require_tags())
+        treebank.require_trees().require_tags()
         if not is_filled(treebank, "deprel").all():
             treebank.require_universal_relations()
     # The validator wants an enhanced graph for every sentence or for none.

@@ -22,11 +22,21 @@ _STAGES: dict[Needs, tuple[tuple[str, ...], ...]] = {
 """The columns that must be filled, from the most wanted to the least."""
 
 
+def _is_known_to_be_full(treebank: Treebank, column: str) -> bool:
+    """From what the reader has worked out already, which spares a finished file a pass over its text."""
+    if column == "upos":
+        return bool((treebank.tags >= 0).all())
+    return column == "deprel" and "_" not in treebank.relations[1]
+
+
 def is_filled(treebank: Treebank, *columns: str) -> Array:
     """Whether each sentence has these columns filled for all of its words."""
     blank = np.zeros(treebank.size, dtype=bool)
     for column in columns:
-        blank |= treebank.heads < 0 if column == "head" else (treebank.words[column] == "_").to_numpy()
+        if column == "head":
+            blank |= treebank.heads < 0
+        elif not _is_known_to_be_full(treebank, column):
+            blank |= (treebank.words[column] == "_").to_numpy()
     return ~treebank.any_word(blank)
 
 

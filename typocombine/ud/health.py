@@ -8,13 +8,13 @@ from pathlib import Path
 
 import polars as pl
 
-from typocombine.ud import validity
 from typocombine.ud.finished import is_filled, is_finished
 from typocombine.ud.lines import read_lines, shown
 from typocombine.ud.reader import Block, miscased_relations, normalised, scan
 from typocombine.ud.schemes import Scheme, as_v2, label_counts, scheme_of, scheme_of_labels
 from typocombine.ud.tagsets import with_mapped_tags
 from typocombine.ud.treebank import ANNOTATION, Problem, Treebank
+from typocombine.ud.validity import validate
 
 _MOST_PROBLEMS = 10_000
 
@@ -76,7 +76,8 @@ class _Examination:
         treebank = self._as_commands_read(block.treebank.filter(~block.is_broken))
         self.problems += islice(treebank.tag_problems(), _MOST_PROBLEMS + 1)
         is_foreign, scheme = treebank.any_word(treebank.has_foreign_tag), scheme_of(treebank)
-        self.remarks += islice(validity.problems(treebank, scheme), _MOST_PROBLEMS - len(self.remarks))
+        is_valid, remarks = validate(treebank, scheme)
+        self.remarks += islice(remarks, _MOST_PROBLEMS - len(self.remarks))
         first_lines = treebank.words["line"].gather(treebank.offsets[:-1])
         self.ids.append(pl.DataFrame([treebank.metadata("sent_id"), first_lines]))
         self.filled |= {column for column in ANNOTATION if treebank.has(column)}
@@ -88,7 +89,7 @@ class _Examination:
             "unlabelled": is_filled(sound, "upos", "head"),
             "tagged": is_filled(sound, "upos"),
             "own_tags": is_filled(sound, "xpos"),
-            "unmergeable": is_finished(sound) & ~validity.is_valid(sound, scheme),
+            "unmergeable": is_finished(sound) & ~is_valid[~is_foreign],
         }
         self.counts.update({stage: int(reached.sum()) for stage, reached in stages.items()})
         self.counts.update(sentences=len(sound), words=sound.size)

@@ -4,6 +4,7 @@ import gzip
 import lzma
 import sys
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from io import BufferedIOBase
@@ -42,7 +43,7 @@ def split_lines(block: bytes) -> pl.Series:
     # The leading line keeps polars from taking text that starts like a zlib header for compressed data.
     lines = pl.read_lines(b"\n" + block).to_series()[1:].rechunk()
     # Files that were joined with `cat` have byte order marks in the middle, too.
-    return lines.str.strip_prefix("\ufeff") if lines.str.starts_with("\ufeff").any() else lines
+    return lines.str.strip_prefix("\ufeff") if BOM_UTF8 in block else lines
 
 
 def _blocks(path: Path, block_bytes: int, line_bytes: int) -> Iterator[tuple[bytes, pl.Series]]:
@@ -66,7 +67,7 @@ def _blocks(path: Path, block_bytes: int, line_bytes: int) -> Iterator[tuple[byt
                     block = block.decode(errors="replace").replace("\ufffd", "\0").encode()
                 if (not_text := block.find(b"\0")) >= 0:
                     raise refusal(block.count(b"\n", 0, not_text), "the file is not UTF-8; save it as UTF-8")
-                if len(long := (lines.str.len_bytes() > line_bytes).arg_true()):
+                if len(block) > line_bytes and len(long := (lines.str.len_bytes() > line_bytes).arg_true()):
                     raise refusal(long[0], f"the line is longer than the limit of {line_bytes:,} bytes")
                 lines_read += len(lines)
                 yield block, lines

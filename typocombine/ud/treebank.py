@@ -11,7 +11,8 @@ import polars as pl
 
 from typocombine.arrays import Array, codes, factorize, grouped, offsets, owners, ranges
 from typocombine.errors import InputError
-from typocombine.ud.inventory import COLUMNS, RELATIONS, TAGS
+from typocombine.ud.inventory import COLUMNS as COLUMNS
+from typocombine.ud.inventory import RELATIONS, TAGS
 from typocombine.ud.tokenlists import parse_tokenlists
 
 if TYPE_CHECKING:

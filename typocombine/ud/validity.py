@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -14,9 +15,10 @@ from typocombine.ud.treebank import ANNOTATION, FOREIGN_RELATION, MISPLACED_ROOT
 
 _FEATURE = re.compile(r"([A-Z][A-Za-z0-9]*(?:\[[a-z0-9]+\])?)=([A-Z0-9][A-Za-z0-9]*(?:,[A-Z0-9][A-Za-z0-9]*)*)")
 _DEFAULT_SPACING = "SpaceAfter=Yes"
-_ONCE_IN_MISC = {"SpaceAfter", "Lang", "Translit", "LTranslit", "Gloss", "LId", "LDeriv", "Ref"}
+_ONCE_IN_MISC = ("SpaceAfter", "Lang", "Translit", "LTranslit", "Gloss", "LId", "LDeriv", "Ref")
 # Python's idea of white space, which the validator uses, includes four separators that Unicode's does not.
-SPACE = r"[\s\x1c-\x1f]"
+_SPACE = r"[\s\x1c-\x1f]"
+_STRAY_SPACE = rf"^{_SPACE}|{_SPACE}$|{_SPACE}{_SPACE}|\r"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Violation:
     """Says how, given the word's row."""
 
 
+@lru_cache(maxsize=2**14)
 def _sorted_features(bundle: str) -> str:
     """In UD's order. A bundle that is malformed stays as it is."""
     if bundle == "_" or _features_fault(bundle):
@@ -45,6 +48,7 @@ def mended(treebank: Treebank) -> Treebank:
     return replace(treebank, words=words.with_columns(pl.col("feats").replace(bundles)), extras=extras)
 
 
+@lru_cache(maxsize=2**14)
 def _features_fault(bundle: str) -> str | None:
     features = [] if bundle == "_" else bundle.split("|")
     if malformed := [feature for feature in features if not _FEATURE.fullmatch(feature)]:
@@ -60,13 +64,13 @@ def _subtype_fault(label: str) -> str | None:
     return None
 
 
-def _misc_fault(misc: str) -> str | None:
-    attributes = [attribute.partition("=") for attribute in misc.split("|") if attribute != _DEFAULT_SPACING]
-    if "NoSpaceAfter=Yes" in misc or any(key == "SpaceAfter" and s and value != "No" for key, s, value in attributes):
-        return f"MISC {misc[:40]!r} must say SpaceAfter=No, or nothing of spaces"
-    if len(keys := [key for key, _, _ in attributes if key in _ONCE_IN_MISC]) > len(set(keys)):
-        return f"MISC {misc[:60]!r} has one attribute twice"
-    return f"MISC {misc[:40]!r} has a stray space or line end" if re.search(r"^\s|\s$|\s\s|\r", misc) else None
+def _misc_faults(misc: pl.Series) -> Iterator[Violation]:
+    spacing = misc.str.replace_all(r"(^|\|)SpaceAfter=(No|Yes)(\||$)", "|")
+    is_odd = spacing.str.contains(r"(^|\|)SpaceAfter=|NoSpaceAfter=Yes").to_numpy()
+    yield Violation(is_odd, lambda row: f"MISC {misc[row][:40]!r} must say SpaceAfter=No, or nothing of spaces")
+    yield _matching(misc, _STRAY_SPACE, "has a stray space or line end")
+    twice = "|".join(rf"(^|\|){key}(=[^|]*)?\|(.*\|)?{key}(=|\||$)" for key in _ONCE_IN_MISC)
+    yield _matching(misc, twice, "has one attribute twice")
 
 
 def _by_value(column: pl.Series, fault: Callable[[str], str | None]) -> Violation:
@@ -89,10 +93,10 @@ def _violations(treebank: Treebank, scheme: Scheme | None) -> Iterator[Violation
         yield _by_value(words["deprel"], _subtype_fault)
     yield Violation(treebank.has_misplaced_root, lambda _: MISPLACED_ROOT)
     yield _by_value(words["feats"], _features_fault)
-    yield _by_value(words["misc"], _misc_fault)
-    yield _matching(words["xpos"], SPACE, "holds a space")
+    yield from _misc_faults(words["misc"])
+    yield _matching(words["xpos"], _SPACE, "holds a space")
     for column in ("form", "lemma"):
-        yield _matching(words[column], rf"^{SPACE}|{SPACE}$|{SPACE}{SPACE}|\r", "has a stray space or line end")
+        yield _matching(words[column], _STRAY_SPACE, "has a stray space or line end")
     if (spans := treebank.extras.filter(pl.col("id").str.contains("-"))).height:
         yield from _in_multiword_tokens(treebank, spans)
 
@@ -102,9 +106,9 @@ def _in_multiword_tokens(treebank: Treebank, spans: pl.DataFrame) -> Iterator[Vi
     firsts = treebank.offsets[spans["sentence"].to_numpy()] + spans["after"].to_numpy()
     is_annotated = pl.any_horizontal(pl.col(ANNOTATION).replace("Typo=Yes", "_") != "_")
     for faulty, cause in (
-        (spans["form"].str.contains(SPACE).to_numpy(), "holds a space"),
+        (spans["form"].str.contains(_SPACE).to_numpy(), "holds a space"),
         (spans.select(is_annotated).to_series().to_numpy(), "has annotation, which belongs to its words"),
-        (_by_value(spans["misc"], _misc_fault).words, "has a fault in MISC"),
+        (np.any([fault.words for fault in _misc_faults(spans["misc"])], axis=0), "has a fault in MISC"),
     ):
         yield _at(treebank, firsts[faulty], f"the multiword token that begins here {cause}")
     inner = ranges(firsts, spans["id"].str.extract(r"-(\d+)").cast(pl.Int64).to_numpy() - spans["after"].to_numpy())
@@ -116,13 +120,8 @@ def _at(treebank: Treebank, rows: Array, cause: str) -> Violation:
     return Violation(np.isin(np.arange(treebank.size), rows), lambda _: cause)
 
 
-def is_valid(treebank: Treebank, scheme: Scheme | None) -> Array:
-    """Whether each sentence keeps every rule."""
-    return ~treebank.any_word(np.any([violation.words for violation in _violations(treebank, scheme)], axis=0))
-
-
-def problems(treebank: Treebank, scheme: Scheme | None) -> Iterator[Problem]:
-    """SUD has relations of its own, and is held to the other rules."""
-    for violation in _violations(treebank, scheme):
-        for row in map(int, np.flatnonzero(violation.words)):
-            yield treebank.problem(row, violation.cause(row))
+def validate(treebank: Treebank, scheme: Scheme | None) -> tuple[Array, Iterator[Problem]]:
+    """Whether each sentence keeps every rule, and how the others do not. SUD may keep its own relations."""
+    violations = list(_violations(treebank, scheme))
+    problems = (treebank.problem(row, v.cause(row)) for v in violations for row in map(int, np.flatnonzero(v.words)))
+    return ~treebank.any_word(np.any([violation.words for violation in violations], axis=0)), problems
