@@ -50,7 +50,7 @@ def reliability(treebanks: Path, scratch: Path) -> None:
 
 
 class Judge:
-    """Scores vectors for the atlas's default selection, followed by those for samples of its treebanks."""
+    """Scores vectors for the atlas's default selection, then samples of its treebanks, then what those leave of them."""
 
     def __init__(self, view: View, sampled: list[int]) -> None:
         metadata, self.sampled = view.selection.metadata, sampled
@@ -73,7 +73,9 @@ class Judge:
             return f"{cophenetic_correlation(merges, distances[np.ix_(part, part)]):.3f}"
 
         own_genus = (f"{100 * is_right[self.has_kin & part].mean():.1f}" for part in parts)
-        at_home = f"{100 * np.mean(every[size:, :size].argmin(axis=1) == self.sampled):.1f}"
+        samples = size + np.arange(len(self.sampled))
+        to_others = np.where(np.arange(size) == np.array(self.sampled)[:, None], np.inf, every[samples, :size])
+        at_home = f"{100 * np.mean(every[samples, samples + len(samples)] < to_others.min(axis=1)):.1f}"
         row(label, *own_genus, *map(fidelity, parts), fidelity(parts[2], "ward"), at_home)
 
 
@@ -82,7 +84,10 @@ def defaults(treebanks: Path, scratch: Path) -> None:
     names, sentences = view.vectors.names, view.selection.whole.size("sentences")
     sampled = [n for n, name in enumerate(names) if name in library.sources and sentences[n] >= _SAMPLED_FROM]
     texts = (collect(every_block(library, library.sources[names[n]])).sample(1, sentences=_SAMPLE) for n in sampled)
-    subjects = Subjects([], stack([view.selection.whole, *(count(text, "sample") for text in texts)]))
+    counted = stack([view.selection.whole, *(count(text, "sample") for text in texts)]).deduplicated()
+    rows = np.eye(len(counted), dtype=np.int64)
+    rows = np.vstack([rows, rows[sampled] - rows[len(names) :]])
+    subjects = Subjects([], counted.weighted(rows, ["row"] * len(rows)))
     judge = Judge(view, sampled)
     counts = [(judge.has_kin & part).sum() for part in (~judge.aside, judge.aside)]
     print(f"\n{len(names)} treebanks, {len(sampled)} samples. With kin: {counts[0]} chosen on, {counts[1]} kept aside")
@@ -99,6 +104,14 @@ def defaults(treebanks: Path, scratch: Path) -> None:
     judge.report("Weighted, fitted without the genera kept aside", vectors.weighted(weights), "root-cosine")
     shipped = METHODS["weighted-head-dependent"].vectors(subjects, Options(punctuation=False))
     judge.report("`weighted-head-dependent` as shipped", shipped, "root-cosine")
+    heading("Selection", "Leaves", "Cophenetic")
+    for label, sources, options in (
+        ("`reference`", "reference", {}),
+        ("`--by-language`", (), {"by_language": True}),
+        ("`--by-language --include-small`", (), {"by_language": True, "include_small": True}),
+    ):
+        view = view_of(sources, options)
+        row(label, len(view.labels), cophenetic_correlation(view.tree().merges, view.distances))
 
 
 def wals(treebanks: Path, scratch: Path) -> None:
