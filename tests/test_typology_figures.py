@@ -81,6 +81,7 @@ def test_an_own_file_takes_a_name_a_language_and_a_family(cli):
     assert found["Mine †"].get_color() == found["Welsh"].get_color() and found["Mine †"].get_weight() == "bold"
     assert found["Other †"].get_color() == found["Hungarian"].get_color()
     assert tc.distances([files[0], "irish"], language="Irish", method="lang2vec-syntax")[0, 2] == 0
+    assert tc.cluster([files[0], "welsh"], name="UD_X", by_language=True).labels == ["UD_X †", "Welsh"]
     assert "once for each file" in cli("distances", *files, "--name", "Mine", status=2).err
     assert "are called Mine" in cli("distances", *files, "--name", "Mine", "--name", "Mine", status=2).err
 

@@ -129,6 +129,8 @@ class Explanation:
     spread: pl.DataFrame
     """How far apart each language's own treebanks lie, beside the nearest treebank of another language."""
     settings: str
+    is_counted: bool
+    """Whether the rates are counts per word, and not the means of flags."""
 
     def _repr_html_(self) -> str:
         return "".join(table._repr_html_() for table in (self.clusters, self.axes, self.spread))
@@ -181,4 +183,4 @@ def explain(
         raise InputError("clusters and a map need at least three treebanks; `compare` explains two")
     clusters = _clusters(view.tree(linkage, replicates), Traits(view.vectors, view.metric), top)
     spread = _spread(view, {metadata.language for metadata in view.selection.metadata})
-    return Explanation(clusters, axes_of(view)[1], spread, view.tree_settings(linkage))
+    return Explanation(clusters, axes_of(view)[1], spread, view.tree_settings(linkage), view.counts_text)

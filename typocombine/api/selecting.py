@@ -16,7 +16,7 @@ from typocombine.typology.atlas import current_atlas
 from typocombine.typology.lineage import described
 from typocombine.typology.names import expand
 from typocombine.typology.profiler import STABLE_WORDS, in_atlas, main_split_of
-from typocombine.typology.selection import Selection
+from typocombine.typology.selection import Selection, is_named_for_language
 from typocombine.ud.catalogue import Metadata
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source, is_conllu
@@ -96,7 +96,7 @@ def select(
     found = found if splits == "all" else list(map(main_split_of, found))
     selection = Selection(library, found, bool(by_language), all_splits=splits == "all" or all(s.local for s in found))
     for metadata, members in zip(selection.metadata, selection.members, strict=True):
-        if len(members) > 1 and not all(source.name.startswith("UD_") and by_language for source in members):
+        if len(members) > 1 and not (by_language and all(is_named_for_language(s.metadata) for s in members)):
             raise InputError(f"two of these treebanks are called {metadata.name}; --name gives yours another name")
     asked = set(compress(selection.row_names, named[offered]))
     return selection, np.array([metadata.name in asked for metadata in selection.metadata])

@@ -26,9 +26,15 @@ def _pooled(selection: Selection) -> Array:
     return np.array([moments[names == metadata.name].sum(axis=0) for metadata in selection.metadata])
 
 
-def orders_of(selection: Selection, nominals: str, moments: Array | None = None) -> pl.DataFrame:
+def orders_of(selection: Selection, nominals: str) -> pl.DataFrame:
+    """Of a selection whose profiles have been counted."""
+    for source in (source for source in selection.sources if source.local and not source.path.is_file()):
+        raise InputError(f"{source.name}: this reads its input twice, which a pipe does not allow; name a file")
+    return _table(selection, _pooled(selection), nominals)
+
+
+def _table(selection: Selection, moments: Array, nominals: str) -> pl.DataFrame:
     choose("nominals", nominals, NOMINALS)
-    moments = _pooled(selection) if moments is None else moments
     table = order_table([metadata.name for metadata in selection.metadata], moments, nominals)
     # WALS describes full noun phrases, and says nothing of where pronouns stand.
     return beside_wals(table, selection.metadata, but=BY_NOMINAL if nominals == "pronouns" else ())
@@ -50,7 +56,7 @@ def word_orders_of(sources: Names, nominals: str, options: SelectionOptions) -> 
     why = "with no UD trees" if options.get("include_small") else TOO_SMALL
     if (dropped := to_leave_out(selection, words_of(moments) < least, by_name, why)) is not None:
         selection, moments = selection.keeping(~dropped, with_counts=False), moments[~dropped]
-    return WordOrders(selection, orders_of(selection, nominals, moments), words_of(moments) < STABLE_WORDS)
+    return WordOrders(selection, _table(selection, moments, nominals), words_of(moments) < STABLE_WORDS)
 
 
 def word_order(sources: Names = (), *, nominals: str = "all", **options: Unpack[SelectionOptions]) -> pl.DataFrame:

@@ -73,7 +73,8 @@ def explain(
     if as_json:
         _show_fields(found)
         return
-    say(f"By {found.settings}.\n\nClusters, with each pattern's rate per 1,000 words inside and outside")
+    scale, unit = (1000, "rate per 1,000 words") if found.is_counted else (100, "percentage")
+    say(f"By {found.settings}.\n\nClusters, with each pattern's {unit} inside and outside")
     for traits in found.clusters.partition_by("cluster"):
         members, support = traits["members"][0].to_list(), traits["support"][0]
         more = f" and {len(members) - _LISTED_MEMBERS} more" * (len(members) > _LISTED_MEMBERS)
@@ -81,7 +82,7 @@ def explain(
             f"\n{', '.join(members[:_LISTED_MEMBERS])}{more}" + ("" if support is None else f" (support {support:.0%})")
         )
         for meaning, inside, outside in traits.select("meaning", "inside", "outside").drop_nulls().rows():
-            rates = f"{1000 * inside:.1f} against {1000 * outside:.1f}"
+            rates = f"{scale * inside:.1f} against {scale * outside:.1f}"
             say(f"  {'more' if inside > outside else 'less'}: {meaning}, {rates}")
     say("\nThe map's axes: what grows towards each end\n")
     show(found.axes.drop("pattern"))

@@ -22,6 +22,11 @@ from typocombine.ud.sources import Source
 from typocombine.ud.treebank import Treebank
 
 
+def is_named_for_language(metadata: Metadata) -> bool:
+    """As UD's treebanks are. Only these are pooled, and labelled with their language."""
+    return metadata.name.startswith("UD_") and bool(metadata.language)
+
+
 @dataclass(frozen=True, eq=False)
 class Subjects:
     metadata: Sequence[Metadata]
@@ -56,7 +61,7 @@ class Selection:
     def row_names(self) -> list[str]:
         """The row that each source counts towards. A user's own file always keeps its own."""
         return [
-            source.metadata.language if self.by_language and source.name.startswith("UD_") else source.name
+            source.metadata.language if self.by_language and is_named_for_language(source.metadata) else source.name
             for source in self.sources
         ]
 
@@ -76,7 +81,7 @@ class Selection:
     @cached_property
     def own(self) -> list[bool]:
         """Whether each row is the user's own, as opposed to UD's."""
-        return [not (first.name.startswith("UD_") and first.metadata.family) for first, *_ in self.members]
+        return [not (is_named_for_language(first.metadata) and first.metadata.family) for first, *_ in self.members]
 
     @cached_property
     def labels(self) -> list[str]:
@@ -84,7 +89,7 @@ class Selection:
         rows_of = Counter(metadata.language for metadata in self.metadata)
         return [
             metadata.name
-            if not metadata.name.startswith("UD_")
+            if not is_named_for_language(metadata)
             else metadata.language
             if rows_of[metadata.language] == 1
             else f"{metadata.language} ({metadata.name.partition('-')[2]})"
