@@ -50,7 +50,7 @@ def reliability(treebanks: Path, scratch: Path) -> None:
 
 
 class Judge:
-    """Scores vectors for the atlas's default selection, then samples of its treebanks, then what those leave of them."""
+    """Scores vectors whose rows are the default selection, samples of its treebanks, and the rest of those."""
 
     def __init__(self, view: View, sampled: list[int]) -> None:
         metadata, self.sampled = view.selection.metadata, sampled
