@@ -181,19 +181,19 @@ class Model:
         fill, confidence = options.pop("fill", False), options.pop("confidence", False)
         layout = TextOptions(**cast(dict[str, bool], options))
 
-        def parsed(words: Treebank) -> list[TokenList]:
-            return list(self.annotate(words, fill=fill, confidence=confidence))
+        def parsed(words: Treebank, spans: Array | None = None) -> list[TokenList]:
+            return self.annotate(words, fill=fill, confidence=confidence).tokenlists(spans)
 
         if isinstance(text, str):
             blocks = self.require_tokenizer().sentences([text], "the text", layout)
-            return [sentence for block in blocks for sentence in block.placed(parsed(block.treebank))]
+            return [sentence for block in blocks for sentence in parsed(block.treebank, block.spans)]
         if not isinstance(text, Treebank | TokenList):
             text = list(text)
             if not text:
                 return []
             if all(isinstance(each, str) for each in text):
                 found, counts = self.require_tokenizer().documents(text, layout)
-                sentences = iter(found.placed(parsed(found.treebank)) if found else ())
+                sentences = iter(parsed(found.treebank, found.spans) if found else ())
                 return [list(islice(sentences, count)) for count in counts]
             if not any(isinstance(each, TokenList | str) for each in text):
                 return parsed(from_words(text))

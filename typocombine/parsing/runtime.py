@@ -3,14 +3,17 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from typocombine.errors import InputError
 
+Job = TypeVar("Job")
 _GLOBAL_STATE = threading.RLock()  # the seed and the thread count are global, so threads take turns
 _KERNEL_CACHE = "ONEDNN_PRIMITIVE_CACHE_CAPACITY"
 
@@ -46,17 +49,35 @@ def _flushes_denormals() -> bool:
 
 
 @contextmanager
-def isolated(threads: int = 1) -> Iterator[None]:
-    """Work with its own random state. One thread gives one result on any number of cores."""
+def isolated(threads: int = 1) -> Iterator[int]:
+    """Work with its own random state. One thread gives one result on any number of cores.
+
+    Yields the number of threads that torch was allowed, which is one for each core unless the user has set it.
+    """
     with _GLOBAL_STATE, torch.random.fork_rng(devices=[]), torch.enable_grad():
         threads_before, flushed_before = torch.get_num_threads(), _flushes_denormals()
         torch.set_num_threads(threads)
         torch.set_flush_denormal(True)
         try:
-            yield
+            yield threads_before
         finally:
             torch.set_num_threads(threads_before)
             torch.set_flush_denormal(flushed_before)
+
+
+def for_each(work: Callable[[Job], None], jobs: Iterable[Job], threads: int) -> None:
+    """Within `isolated`: independent jobs side by side, each computed as it would be alone."""
+    if threads <= 1:
+        for job in jobs:
+            work(job)
+        return
+
+    def begin() -> None:  # each thread has its own copy of these settings
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+
+    with ThreadPoolExecutor(threads, initializer=begin) as pool:
+        list(pool.map(work, jobs))
 
 
 @contextmanager

@@ -1,11 +1,15 @@
-"""Between CoNLL-U text and the conllu library's TokenLists, which the Python API accepts and yields."""
+"""To and from the conllu library's TokenLists, which the Python API accepts and yields."""
 
+import gc
 import re
-from collections.abc import Iterable
-from copy import copy
-from functools import cache
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
+from typocombine.arrays import Array, codes, offsets
 from typocombine.ud.inventory import COLUMNS
 
 if TYPE_CHECKING:
@@ -28,26 +32,54 @@ def _head(cell: str) -> int | None:
     return int(cell) if cell.isascii() and cell.isdecimal() and len(cell) < 10 else None
 
 
-def parse_tokenlists(text: str) -> "list[TokenList]":
-    """As `conllu.parse` gives them, but reading each distinct cell once. The text must be sound."""
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Each collection would walk through all the tokens that are made so far, and find none to free."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _values(cells: pl.Series, read: Callable[[str], Any]) -> Iterable[Any]:
+    """Each distinct cell is read once. A value that can be changed is copied, so that no two tokens share it."""
+    distinct = cells.unique()
+    values, positions = [read(cell) for cell in distinct], codes(cells, distinct.to_list()).tolist()
+    found = map(values.__getitem__, positions)
+    return (value and value.copy() for value in found) if cells.name in ("feats", "deps", "misc") else found
+
+
+def to_tokenlists(rows: pl.DataFrame, sizes: Array, comments: pl.Series, spans: Array | None) -> "list[TokenList]":
+    """As `conllu.parse` gives them, but a column at a time.
+
+    `rows` are the sentences' lines as ten columns of text, `sizes` of them for each. `spans` is [row, 2].
+    """
     from conllu import Metadata, Token, TokenList, parser
 
-    number, features = cache(_id), cache(parser.parse_dict_value)
-    head_of, nullable = cache(_head), cache(parser.parse_nullable_value)
-
-    def token(line: str) -> Token:
-        id_, form, lemma, upos, xpos, feats, head, deprel, deps, misc = line.split("\t")
-        return Token(
-            id=number(id_), form=form, lemma=lemma, upos=upos, xpos=nullable(xpos), feats=copy(features(feats)),
-            head=head_of(head), deprel=deprel, deps=None if deps == "_" else parser.parse_paired_list_value(deps),
-            misc=None if misc == "_" else _attributes(misc),
-        )  # fmt: skip
-
-    def sentence(lines: list[str]) -> TokenList:
-        comments = Metadata(pair for line in lines if line[0] == "#" for pair in parser.parse_comment_line(line))
-        return TokenList([token(line) for line in lines if line[0] != "#"], comments, default_fields=COLUMNS)
-
-    return [sentence(lines.split("\n")) for lines in text.split("\n\n")[:-1]]
+    readers: dict[str, Callable[[str], Any]] = {
+        "id": _id,
+        "xpos": parser.parse_nullable_value,
+        "feats": parser.parse_dict_value,
+        "head": _head,
+        "deps": lambda cell: None if cell == "_" else parser.parse_paired_list_value(cell),
+        "misc": lambda cell: None if cell == "_" else _attributes(cell),
+    }
+    with _without_collections():
+        cells = (_values(rows[name], readers[name]) if name in readers else rows[name].to_list() for name in COLUMNS)
+        tokens = [Token(zip(COLUMNS, row, strict=False)) for row in zip(*cells, strict=True)]
+        if spans is not None:
+            for token, start, end in zip(tokens, *spans.T.tolist(), strict=True):
+                token.start_char, token.end_char = start, end
+        metadata = (
+            Metadata(pair for line in lines for pair in parser.parse_comment_line(line)) for lines in comments.to_list()
+        )
+        return [
+            TokenList(tokens[start:end], found, default_fields=COLUMNS)
+            for (start, end), found in zip(pairwise(offsets(sizes).tolist()), metadata, strict=True)
+        ]
 
 
 def serialise_tokenlists(sentences: "TokenList | Iterable[TokenList]") -> str:

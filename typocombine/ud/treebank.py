@@ -13,7 +13,7 @@ from typocombine.arrays import Array, codes, factorize, grouped, offsets, owners
 from typocombine.errors import InputError
 from typocombine.ud.inventory import COLUMNS as COLUMNS
 from typocombine.ud.inventory import RELATIONS, TAGS
-from typocombine.ud.tokenlists import parse_tokenlists
+from typocombine.ud.tokenlists import to_tokenlists
 
 if TYPE_CHECKING:
     from conllu import TokenList
@@ -56,7 +56,17 @@ class Treebank:
         return self.sentences.height
 
     def __iter__(self) -> "Iterator[TokenList]":
-        return iter(parse_tokenlists(to_text(self)))
+        return iter(self.tokenlists())
+
+    def tokenlists(self, spans: Array | None = None) -> "list[TokenList]":
+        """`spans` is [word, 2]: the `start_char` and `end_char` that each token is to have as attributes."""
+        words = self.words.with_columns(pl.col("head").fill_null(-1), id=self.ids).select(COLUMNS).cast(pl.String)
+        # A range or an empty node goes before the word that follows it.
+        sentences = self.extras["sentence"].to_numpy()
+        slots = np.append(self.offsets[sentences] + self.extras["after"].to_numpy(), np.arange(self.size))
+        order, sizes = np.argsort(slots, kind="stable"), self.lengths + np.bincount(sentences, minlength=len(self))
+        rows = pl.concat([self.extras.select(COLUMNS), words])[order]
+        return to_tokenlists(rows, sizes, self.sentences["comments"], None if spans is None else spans[slots[order]])
 
     def __repr__(self) -> str:
         return f"<Treebank {self.name}: {len(self):,} sentences, {self.size:,} words>"

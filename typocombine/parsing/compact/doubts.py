@@ -11,7 +11,7 @@ import polars as pl
 import torch
 
 from typocombine.arrays import Array, codes, strings
-from typocombine.parsing.compact.scores import chance_of, scores_of
+from typocombine.parsing.compact.scores import Scorer, batches, chance_of
 from typocombine.parsing.compact.tagging import softmax
 from typocombine.ud.treebank import Treebank
 
@@ -41,7 +41,7 @@ def doubts(parser: "CompactParser", gold: Treebank, encoded: Array | None) -> pl
     of_tag, of_head, of_relation, untagged_arc, relation_elsewhere = np.zeros((5, gold.size))
     other_tag, other_head, other_relation = np.zeros((3, gold.size), dtype=np.int64)
 
-    for scores in scores_of(parser, gold.without("upos"), encoded):
+    for scores in map(Scorer(parser, gold.without("upos"), encoded).scores, batches(gold)):
         rows, chances = scores.rows, softmax(scores.tag_logits("upos"))
         of_tag[rows], other_tag[rows] = _surprisal(chances, tags[rows]), _best_other(chances, tags[rows])
         if relation_names:
@@ -52,7 +52,7 @@ def doubts(parser: "CompactParser", gold: Treebank, encoded: Array | None) -> pl
         return _table("upos", of_tag, strings(tag_names, other_tag))
 
     # Trees are judged with their tags in sight, so that the parser's own tagging errors raise no doubts.
-    for scores in scores_of(parser, gold, encoded):
+    for scores in map(Scorer(parser, gold, encoded).scores, batches(gold)):
         rows, arcs, chances = scores.rows, scores.arcs(), scores.relations(heads[scores.rows])
         of_head[rows], other_head[rows] = _surprisal(arcs, heads[rows]), _best_other(arcs, heads[rows])
         of_relation[rows] = _surprisal(chances, relations[rows])

@@ -81,8 +81,8 @@ class CompactParser:
 
     def complete(self, given: Treebank) -> Evidence:
         encoded = self._encoded(given)
-        with runtime.isolated():
-            return predict(self, given, encoded)
+        with runtime.isolated() as threads:
+            return predict(self, given, encoded, threads)
 
     def blanked(self, words: Treebank) -> Treebank:
         """Without the annotation that it predicts."""

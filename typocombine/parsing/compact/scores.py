@@ -24,6 +24,11 @@ def _mean(tensors: list[Tensor]) -> Tensor:
     return tensors[0] if len(tensors) == 1 else torch.stack(tensors).mean(dim=0)
 
 
+def one_hot(labels: Array, size: int) -> Array:
+    """-1 stands for the last place."""
+    return np.asarray(labels[..., None] % size == np.arange(size))
+
+
 def chance_of(chances: Array, chosen: Array) -> Array:
     """From [..., label] probabilities, those of the [...] chosen labels."""
     return np.take_along_axis(chances, chosen[..., None], axis=-1)[..., 0]
@@ -68,28 +73,33 @@ class Scores:
         return self._by_sentence(members).softmax(dim=-1).cpu().numpy()
 
 
-def _batches(treebank: Treebank) -> Iterator[Array]:
-    """Only sentences of one length share a batch, so that no padding sways a parse."""
+def batches(treebank: Treebank) -> Iterator[Array]:
+    """[sentence, word] rows. Only sentences of one length share a batch, so that no padding sways a parse."""
     for length in np.unique(treebank.lengths).tolist():
         alike = np.flatnonzero(treebank.lengths == length)
         for batch in np.array_split(alike, min(len(alike), len(alike) * length // _BATCH_WORDS + 1)):
             yield treebank.offsets[batch, None] + np.arange(length)
 
 
-def scores_of(parser: "CompactParser", treebank: Treebank, encoded: Array | None) -> Iterator[Scores]:
+class Scorer:
     """The networks see the words and whatever UPOS tags they have. `encoded` is [word, the encoder's width]."""
-    networks = parser.networks
-    bags = to_bags(spellings(treebank, parser.reads), parser.vocabulary, parser.lexicon)
-    weights = np.repeat(np.maximum(bags.sizes, 1).astype(np.float32) ** -0.5, bags.sizes)
-    types = [network.representation.embed(bags.rows, bags.sizes, weights) for network in networks]
 
-    def tensor(array: Array) -> Tensor:
-        return torch.as_tensor(array, device=networks[0].device)
+    def __init__(self, parser: "CompactParser", treebank: Treebank, encoded: Array | None) -> None:
+        bags = to_bags(spellings(treebank, parser.reads), parser.vocabulary, parser.lexicon)
+        weights = np.repeat(np.maximum(bags.sizes, 1).astype(np.float32) ** -0.5, bags.sizes)
+        self._networks, self._type_of, self._tags, self._encoded = parser.networks, bags.type_of, treebank.tags, encoded
+        self._types = [network.representation.embed(bags.rows, bags.sizes, weights) for network in parser.networks]
 
-    for rows in _batches(treebank):
-        grid = np.ascontiguousarray(rows.T)
-        type_of, vectors = tensor(bags.type_of[grid]), None if encoded is None else tensor(encoded[grid])
-        rest = tensor(treebank.tags[grid]), tensor(np.ones(grid.shape, np.float32)), type_of.new_zeros(len(rows))
-        outputs = [net.forward(Batch(t[type_of], *rest, vectors)) for net, t in zip(networks, types, strict=True)]
-        trees = [(net.trees, found) for net, (_, found) in zip(networks, outputs, strict=True) if net.trees and found]
-        yield Scores(rows, [tags for tags, _ in outputs], trees)
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.as_tensor(array, device=self._networks[0].device)
+
+    def scores(self, rows: Array) -> Scores:
+        grid, all_tags, all_trees = np.ascontiguousarray(rows.T), [], []
+        type_of, given_tags = self._tensor(self._type_of[grid]), self._tensor(self._tags[grid])
+        present, sources = self._tensor(np.ones(grid.shape, np.float32)), type_of.new_zeros(len(rows))
+        encoded = None if self._encoded is None else self._tensor(self._encoded[grid])
+        for network, types in zip(self._networks, self._types, strict=True):
+            tags, trees = network.forward(Batch(types[type_of], given_tags, present, sources, encoded))
+            all_tags.append(tags)
+            all_trees += [(network.trees, trees)] if network.trees and trees else []
+        return Scores(rows, all_tags, all_trees)

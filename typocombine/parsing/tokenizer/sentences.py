@@ -3,16 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from typocombine.arrays import Array, offsets, owners
 from typocombine.ud.treebank import COLUMNS, Treebank, from_forms
-
-if TYPE_CHECKING:
-    from conllu import TokenList
 
 _ESCAPES = str.maketrans({" ": r"\s", "\t": r"\t", "\n": r"\n", "\r": r"\r", "|": r"\p", "\\": "\\\\"})
 _RARE_LINE_ENDS = r"\v\f\x1c-\x1f\x85\u2028\u2029"
@@ -23,15 +19,6 @@ class Tokenized:
     treebank: Treebank
     spans: Array
     """[word, 2]: where the word's token starts and ends in the text, in characters."""
-
-    def placed(self, sentences: "list[TokenList]") -> "list[TokenList]":
-        """Gives each token of these sentences, which are the treebank's, its `start_char` and `end_char`."""
-        spans = self.spans.tolist()
-        for sentence, first in zip(sentences, self.treebank.offsets.tolist(), strict=False):
-            for token in sentence:
-                number = token["id"][0] if isinstance(token["id"], tuple) else token["id"]
-                token.start_char, token.end_char = spans[first + number - 1]  # type: ignore[attr-defined]
-        return sentences
 
 
 def _escaped(texts: pl.Series) -> pl.Series:
