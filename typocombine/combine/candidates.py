@@ -32,7 +32,7 @@ def lacks_profile(source: Source) -> bool:
 
 def stand_ins(library: Library, source: Source) -> list[Source]:
     """The treebanks from which one that lacks a profile is estimated: its language's, and standard ones if any."""
-    kin = [s for s in library.sources.values() if in_atlas(s) and s.metadata.same_language(source.metadata)]
+    kin = [s for s in library.sources.values() if s.metadata.same_language(source.metadata) and in_atlas(s)]
     readable = [other for other in kin if other.metadata.has_text]
     return [other for other in readable if other.metadata.is_standard] or readable
 

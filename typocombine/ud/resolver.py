@@ -67,7 +67,7 @@ class Resolver:
         note = f"{language} stands for {chosen.name}"
         if chosen is not best:
             note += f", since {best.name} is not in the atlas"
-        if others := [source.name for source in treebanks if source is not chosen]:
+        if others := [source.name for source in treebanks if source not in (chosen, best)]:
             note += f" (there {'are' if others[1:] else 'is'} also {some_of(others)})"
         log.info("%s", note)
         return chosen

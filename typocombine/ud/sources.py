@@ -151,10 +151,11 @@ def _whole_folder(folder: Path, groups: dict[tuple[str, bool], list[Path]]) -> S
     kept = released or groups
     prefixes = [prefix for prefix, is_split in kept if is_split] or [prefix for prefix, _ in kept]
     prefix = prefixes[0] if len(prefixes) == 1 else ""
-    name = re.sub(r"-(r2\.\d+|master|dev)$", "", folder.resolve().name)  # as GitHub names its archives
+    folder_name = folder.resolve().name
+    name = re.sub(r"-(r2\.\d+|master|dev)$", "", folder_name)  # as GitHub names its archives
     if not name.startswith("UD_"):
         known = find_treebank(prefix)
-        name = known.name if known else (prefix if len(kept) == 1 else "") or folder.resolve().name
+        name = known.name if known else (prefix if len(kept) == 1 else "") or folder_name
     beside = (path for path in folder.glob("*.conll*") if not path.name.startswith("."))
     return _source(name, prefix, folder, [path for paths in kept.values() for path in paths], beside)
 
