@@ -219,10 +219,12 @@ def test_treebanks_that_share_a_name_are_all_there():
 def test_a_folders_batches_are_one_treebank(cli, folder):
     for name, language in (("week1", "Irish"), ("week2", "Turkish"), ("old/week1", "Irish")):
         saved(f"{folder}/{name}.conllu", sample(language).read_bytes())
-    saved(f"{folder}/mine-test.conllu", chain(3))
+    saved(f"{folder}/mine-test.conllu", chain(3)), saved(f"{folder}/week3.conllu", "")
     done = cli("merge", folder, sample("Maltese"), "-o", "m.conllu", "--json")
     assert (done.json[0]["treebank"], done.json[0]["sentences"]) == (folder, 120)
-    assert "holding out 1 as test data" in done.err and f"ignored {Path(folder, 'old', 'week1.conllu')}" in done.err
+    assert (
+        "holding out 1 as test data" in done.err and f"week3.conllu, {Path(folder, 'old', 'week1.conllu')}" in done.err
+    )
 
 
 def test_a_stray_file_beside_a_released_treebank_is_named_and_not_read(cli):

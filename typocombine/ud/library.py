@@ -77,7 +77,7 @@ class Library:
     def sources(self) -> dict[str, Source]:
         if self.root is not None:
             depth = sources.DEPTH if self.root.is_dir() else limits.FOLDER_DEPTH
-            if not (found := sources.under(self._folder(self.root), (self._downloads, self._unpacked), depth)):
+            if not (found := sources.under(self._folder(self.root), (self._unpacked,), depth)):
                 raise InputError(f"{self.root} holds no treebanks: no .conllu files were found in it")
             return found
         own = self.workspace / "treebanks"

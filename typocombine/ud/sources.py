@@ -132,7 +132,7 @@ def _groups(folder: Path) -> dict[tuple[str, bool], list[Path]]:
 
 
 def _source(name: str, prefix: str, folder: Path, paths: list[Path], beside: Iterable[Path] = ()) -> Source:
-    files = by_split(paths)
+    files = by_split([path for path in paths if path.stat().st_size] or paths)  # a batch may not be begun yet
     used = {path for split in files.values() for path in split}
     ignored = tuple(sorted({*paths, *beside} - used))
     return Source(with_readme(metadata_for(name, prefix), folder), files, ignored=ignored)
