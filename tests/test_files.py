@@ -248,3 +248,8 @@ def test_a_carriage_return_within_a_line_is_not_merged_into_a_file():
     assert is_valid("m.conllu")
     with pytest.raises(tc.InputError, match=r"line 1: FORM .* has a stray space or line end"):
         tc.merge(saved("f.conllu", UD.replace("goats", "go\rats")), [])
+
+
+def test_deps_that_are_no_pairs_are_iterated_as_text():
+    (words,) = from_text(sentence("a/X/0/root").replace("root\t_", "root\todd"))
+    assert words[0]["deps"] == "odd"

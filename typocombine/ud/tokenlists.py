@@ -49,7 +49,9 @@ def _values(cells: pl.Series, read: Callable[[str], Any]) -> Iterable[Any]:
     distinct = cells.unique()
     values, positions = [read(cell) for cell in distinct], codes(cells, distinct.to_list()).tolist()
     found = map(values.__getitem__, positions)
-    return (value and value.copy() for value in found) if cells.name in ("feats", "deps", "misc") else found
+    if cells.name not in ("feats", "deps", "misc"):
+        return found
+    return (value if value is None or isinstance(value, str) else value.copy() for value in found)  # odd DEPS stay text
 
 
 def to_tokenlists(rows: pl.DataFrame, sizes: Array, comments: pl.Series, spans: Array | None) -> "list[TokenList]":
