@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import accuracy
+import annotation
 import commands
 import routes
 import scaling
@@ -29,6 +30,10 @@ GROUPS = {
     "settings": tuning.settings,
     "best": accuracy.best,
     "stanza": accuracy.stanza,
+    "multiword": annotation.multiword,
+    "annotation": annotation.annotation,
+    "review": annotation.review,
+    "round": annotation.annotation_round,
     "transfer": routes.transfer,
     "projection": routes.projection,
     "growth": routes.growth,

@@ -7,9 +7,12 @@ from pathlib import Path
 import conllu
 import polars as pl
 import pytest
+import torch
 from helpers import COMMAND, chain, limited, on_linux, sample, saved, sentence
 
 import typocombine as tc
+from typocombine.parsing.fingerprints import is_among
+from typocombine.parsing.word_lists import from_words
 from typocombine.ud.library import SAMPLE
 from typocombine.ud.tokens import texts
 from typocombine.ud.treebank import to_text
@@ -151,8 +154,21 @@ def test_tags_without_trees_train_a_tagger_and_a_lexicon_guides_it(cli):
 
 
 def test_self_training_learns_from_more_text_but_not_from_held_out_text():
-    text = saved("more.txt", " ".join([*texts(tc.read(sample("Maltese", "test"))), "Il-kelb jiekol."]))
+    text = saved(
+        "more.txt",
+        " ".join([*texts(tc.read(sample("Maltese", "test"))), "\n\nŻiemel abjad jiekol tuffieħa ħamra kuljum."]),
+    )
     trained = tc.train("maltese", self_training=text, effort="quick", passes=4, treebanks=SAMPLE)
-    assert len(trained.signature["auxiliaries"]) == 1
+    new = from_words([["Żiemel", "abjad", "jiekol", "tuffieħa", "ħamra", "kuljum", "."]])
+    assert is_among(new, trained.seen).all() and not is_among(tc.read(sample("Maltese", "test")), trained.seen).any()
     with pytest.raises(tc.InputError, match="every sentence"):
         tc.train("maltese", self_training=sample("Maltese", "test"), effort="quick", passes=1, treebanks=SAMPLE)
+
+
+def test_a_parse_is_the_same_on_any_number_of_threads(model, monkeypatch):
+    monkeypatch.setattr("typocombine.parsing.compact.prediction._WORDS_FOR_A_THREAD", 10)
+    found, before = set(), torch.get_num_threads()
+    for threads in (1, 3, before):
+        torch.set_num_threads(threads)
+        found.add(to_text(tc.parse(model, sample("Irish"), confidence=True)))
+    assert len(found) == 1

@@ -63,7 +63,10 @@ def review(source: Source, treebank: Treebank, config: TrainingConfig, workers: 
     fold_of, rows_of = _folds(treebank, config.seed), {}
     for held_out in (fold_of == fold for fold in range(FOLDS)):
         target = Target.of(source, Splits(treebank.filter(~held_out), treebank.filter(held_out), treebank.take([])))
-        rows_of[specify(target, (), config)] = np.flatnonzero(held_out[treebank.sentence_of])
+        spec = specify(target, (), config)
+        if spec.start:
+            spec.start.require_unseen(spec.dev)
+        rows_of[spec] = np.flatnonzero(held_out[treebank.sentence_of])
     announce(list(rows_of), workers)
     encode_ahead(rows_of)
     found = []

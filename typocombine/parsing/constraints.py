@@ -15,11 +15,10 @@ from typocombine.arrays import Array, codes
 from typocombine.ud.inventory import RELATIONS, TAGS
 from typocombine.ud.treebank import Treebank, universal
 
-_TOLERANCE = 0.1
-"""A rule is kept if at most this share of the words that it is about break it.
-
-Older treebanks have that many slips, while a scheme that differs on purpose breaks a rule far more often.
-"""
+_TOLERANCE = 0.04
+"""A rule is kept if at most this share of the words that it is about break it. Those are taken for slips."""
+_TOLERANCE_OF_SECOND_ARGUMENTS = 0.1
+"""Older treebanks have that many second subjects or objects, and forbidding them still costs no accuracy."""
 
 
 def _all_but(everything: Iterable[str], exceptions: str) -> list[str]:
@@ -126,7 +125,7 @@ class Constraints:
 
         def keeps_one(role: str) -> bool:
             owners = words.filter(pl.col("role") == role)["head"]
-            return len(owners) - owners.n_unique() <= _TOLERANCE * len(owners)
+            return len(owners) - owners.n_unique() <= _TOLERANCE_OF_SECOND_ARGUMENTS * len(owners)
 
         unfit_tags = {name: [*_UNFIT_TAGS.get(name, ()), "PUNCT"] for name in _all_but(RELATIONS, "punct root")}
         unfit_tags["punct"] = _UNFIT_TAGS["punct"]

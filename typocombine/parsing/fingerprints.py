@@ -12,10 +12,19 @@ from typocombine.ud.treebank import Treebank
 _FEWEST_WORDS = 6  # a shorter sentence can recur anywhere
 
 
-def _hashes(keys: pl.Series) -> Array:
+def _each_hash(keys: pl.Series) -> Array:
     """The same on every machine and in every release, which polars' own hash is not."""
-    digests = b"".join(hashlib.blake2b(key.encode(), digest_size=8).digest() for key in keys.drop_nulls())
-    return np.unique(np.frombuffer(digests, dtype="<u8"))
+    digests = b"".join(hashlib.blake2b(key.encode(), digest_size=8).digest() for key in keys)
+    return np.frombuffer(digests, dtype="<u8")
+
+
+def _hashes(keys: pl.Series) -> Array:
+    return np.unique(_each_hash(keys.drop_nulls()))
+
+
+def is_among(treebank: Treebank, fingerprints: Array) -> Array:
+    """Whether each sentence has one of these word fingerprints."""
+    return np.isin(_each_hash(word_keys(treebank).fill_null("")), fingerprints)
 
 
 def word_fingerprints(treebank: Treebank) -> Array:

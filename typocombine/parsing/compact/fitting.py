@@ -18,6 +18,7 @@ from typocombine.parsing.compact.training import Trainer
 from typocombine.parsing.compact.warm_start import warm_start
 from typocombine.parsing.constraints import Constraints
 from typocombine.parsing.encoders.encoder import Encoder
+from typocombine.parsing.fingerprints import is_among
 from typocombine.parsing.monitor import Monitor
 from typocombine.parsing.specification import Specification
 from typocombine.ud.tagsets import lexicon_of
@@ -96,10 +97,14 @@ def _calibrate(parser: CompactParser, unseen: Treebank) -> None:
 
 def _withheld(spec: Specification) -> Array:
     """Where no dev trees can calibrate confidence, some of the target's sentences join the training late."""
-    target = spec.mix.target
-    if spec.dev.has("head") or not target.has("head") or (spec.teacher and spec.teacher.part == 0):
+    target, teacher = spec.mix.target, spec.teacher
+    if spec.dev.has("head") or not target.has("head"):
         return np.zeros(0, dtype=np.int64)
-    order = np.random.default_rng(spec.config.seed).permutation(len(target))
+    # A teacher's parses are no gold, and what the starting model has learned is not unseen.
+    gold = np.arange(teacher.first_sentence if teacher and teacher.part == 0 else len(target))
+    if spec.start and spec.start.model:
+        gold = gold[~is_among(target.take(gold), spec.start.model.seen)]
+    order = np.random.default_rng(spec.config.seed).permutation(gold)
     return order[np.cumsum(target.lengths[order]) <= min(_WITHHELD_SHARE * target.size, _WITHHELD_WORDS)]
 
 
@@ -111,10 +116,8 @@ def fit(spec: Specification, monitor: Monitor, *, calibrates: bool) -> CompactPa
     bags = to_bags(spellings(mix.treebank, config.reads), parser.vocabulary, parser.lexicon)
     encoded, mean, deviation = _encoded(spec, spec.encoder) if spec.encoder else (None, None, None)
     trainer = Trainer(mix, bags, feature_counts, parser.labels, settings, "tags" in config.reads, encoded)
-    withheld, release = (
-        _withheld(spec) if calibrates else np.zeros(0, np.int64),
-        int(_WITHHELD_UNTIL * settings.updates),
-    )
+    withheld = _withheld(spec) if calibrates else np.zeros(0, np.int64)
+    release = int(_WITHHELD_UNTIL * settings.updates)
     dev = spec.dev.sample(0, words=_CURVE_WORDS if monitor.draws_curve else 0)
 
     is_long = settings.members > 1 or mix.treebank.size > _LARGE_MIX_WORDS

@@ -95,7 +95,10 @@ class CompactParser:
         if "deprel" not in self.names:
             raise InputError("--confidence is about heads and relations, and this model is a tagger alone")
         if self.calibration is None:
-            raise InputError("this model has no calibration for --confidence; train it again, on gold trees")
+            raise InputError(
+                "this model's confidence is not calibrated: it is of an older format, "
+                "or had too few gold trees; train it again"
+            )
         return evidence.calibrated(self.calibration)
 
     def doubts(self, gold: Treebank) -> pl.DataFrame:
