@@ -1,4 +1,4 @@
-"""Raw text, valid trees, confidence, filling and review, at `quick` effort. Every score is on test files."""
+"""Raw text, valid trees, confidence, filling and review: `quick` models from a random start, on test files."""
 
 import time
 from dataclasses import replace
@@ -21,6 +21,7 @@ from typocombine.ud.treebank import ANNOTATION, Treebank, concat
 
 _REVIEWED_COLUMNS = ("head", "deprel", "upos")
 _ROUND_SEEDS = (1, 2, 3)
+_QUICK = {"effort": "quick", "init": "random"}
 
 
 def _read(treebanks: Path, name: str, split: str) -> Treebank:
@@ -97,7 +98,7 @@ def _confidence(model: Model, test: Treebank) -> list[object]:
 
 
 def annotation(treebanks: Path, scratch: Path) -> None:
-    models = {name: tc.train(name, effort="quick", treebanks=treebanks) for name in TARGETS}
+    models = {name: tc.train(name, **_QUICK, treebanks=treebanks) for name in TARGETS}
     tests = {name: _read(treebanks, name, "test") for name in TARGETS}
     heading("From raw text", "Words", "Sentences", "UPOS", "LAS")
     for name, model in models.items():  # on one line, so that layout gives no sentence away
@@ -110,9 +111,9 @@ def annotation(treebanks: Path, scratch: Path) -> None:
     for name, model in models.items():
         row(name, *_confidence(model, tests[name]))
     heading("LAS", "From words", "`--fill` with gold UPOS", "`--reads words+tags`")
-    for name in TARGETS[:2]:
+    for name in TARGETS[:1]:
         test, tagged = tests[name], tests[name].without("lemma", "xpos", "feats", "head", "deprel")
-        reader = tc.train(name, effort="quick", reads="words+tags", treebanks=treebanks)
+        reader = tc.train(name, **_QUICK, reads="words+tags", treebanks=treebanks)
         parses = models[name].annotate(test), models[name].annotate(tagged, fill=True), reader.annotate(tagged)
         row(name, *(tc.score(test, parsed)["LAS"] for parsed in parses))
 
@@ -148,7 +149,9 @@ def review(treebanks: Path, scratch: Path) -> None:
         corrupted, changed = _corrupted(_read(treebanks, name, "train").sample(1, sentences=1000), 0.02)
         tc.write(corrupted, path := scratch / "corrupted.conllu")
         listing = scratch / "listed.csv"
-        cost = measure(cli("review", path, "--top", corrupted.size // 20, "--workers", 1, "-o", listing))
+        cost = measure(
+            cli("review", path, "--top", corrupted.size // 20, "--workers", 1, "--init", "random", "-o", listing)
+        )
         is_listed = tc.read(path).words["line"].is_in(pl.read_csv(listing, columns=["line"])["line"].implode())
         found = ([is_listed[word] for word in changed if changed[word] == column] for column in _REVIEWED_COLUMNS)
         row(name, f"{corrupted.size:,}", *(f"{np.mean(each):.0%}" for each in found), round(cost.cpu))
@@ -156,7 +159,7 @@ def review(treebanks: Path, scratch: Path) -> None:
 
 def _trained_on(trees: Treebank, scratch: Path, seed: int) -> Model:
     tc.write(trees, scratch / "trees.conllu")
-    return tc.train(scratch / "trees.conllu", effort="quick", seed=seed)
+    return tc.train(scratch / "trees.conllu", **_QUICK, seed=seed)
 
 
 def annotation_round(treebanks: Path, scratch: Path) -> None:

@@ -73,7 +73,7 @@ def test_what_is_given_steers_the_rest(model):
 
 
 def test_fill_refuses_arcs_that_no_tree_can_keep(model, cli):
-    for words in (("a/_/0/_", "b/_/_/root", "c/_/_/_"), ("a/_/2/_", "b/_/1/_", "c/_/_/_")):
+    for words in (("a/_/0/_", "b/_/_/root", "c/_/_/_"), ("a/_/2/_", "b/_/1/_", "c/_/_/_"), ("a/_/2/_", "b/_/_/obj")):
         assert "a.conllu, line " in cli("parse", model, saved("a.conllu", sentence(*words)), "--fill", status=2).err
 
 

@@ -149,7 +149,7 @@ class Model:
             treebank.require_text()
         if fill:
             is_open = ~is_finished(treebank)
-            given = normalised(require_one_root(treebank.filter(is_open)))
+            given = require_one_root(normalised(treebank.filter(is_open)))
         else:
             is_open = np.ones(len(treebank), dtype=bool)
             given = treebank = treebank.without(*(c for c in ANNOTATION if c != "upos" or "tags" not in reads))

@@ -15,6 +15,7 @@ from typocombine.ud.treebank import Treebank, universal
 if TYPE_CHECKING:
     from typocombine.parsing.compact.parser import CompactParser
 
+from typocombine.errors import InputError
 from typocombine.parsing.compact.scores import one_hot
 
 
@@ -55,6 +56,10 @@ class Given:
         heads, has_relation, is_root = self.treebank.heads[rows], self.has_relation[rows], self.is_root[rows]
         if (heads < 0).all() and not has_relation.any():
             return None
+        for first in rows[~(is_root | ((heads < 0) & ~has_relation)).any(axis=1), 0].tolist():
+            raise InputError(
+                f"{self.treebank.place(first)}: every word has a head or a relation, so none can be the root"
+            )
         to_root = np.eye(rows.shape[1], dtype=bool)
         possible = np.where(
             heads[..., None] > 0, one_hot(heads - 1, rows.shape[1]), ~(to_root & has_relation[..., None])
