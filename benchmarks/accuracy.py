@@ -1,88 +1,56 @@
-"""Scores on the test files of the five targets, and Stanza beside the compact parser."""
+"""Scores on the test files of the five targets, from each start and at each effort."""
 
-import json
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from timing import cli, heading, measure, row, split_file, spread
-from training import SEEDS, recommended
-from typocombine.experiments.pool import cores
+from systems import LANGUAGES, TARGETS, Bench, gain_of, mean_of, score_of
+from timing import cli, heading, measure, row, split_file
 
 import typocombine as tc
-from typocombine.parsing.compact.settings import seconds_for
-from typocombine.parsing.protocol import Recipe
-from typocombine.ud.tokens import texts
 
-TARGETS = ("Maltese-MUDT", "Hungarian-Szeged", "Irish-IDT", "Lithuanian-ALKSNIS", "Afrikaans-AfriBooms")
 METRICS = ("UPOS", "UAS", "LAS", "MLAS", "BLEX")
 
 
-def _trained(
-    treebanks: Path, scratch: Path, target: str, name: str, options: list[object], seeds: tuple[int, ...]
-) -> float:
-    """Print the row of one way to train, and return its mean CPU time."""
-    test, models = split_file(treebanks, target, "test"), [scratch / f"{target} {name} {seed}" for seed in seeds]
-    commands = [
-        cli("train", target, "--treebanks", treebanks, *options, "--seed", s, "-o", m)
-        for s, m in zip(seeds, models, strict=True)
-    ]
-    with ThreadPoolExecutor(cores()) as pool:
-        costs = list(pool.map(measure, commands))
-    scores = [tc.score(test, tc.parse(model, test)) for model in models]
-    cpu = sum(cost.cpu for cost in costs) / len(costs)
-    row(
-        target,
-        name,
-        *(spread([found[metric] for found in scores]) for metric in METRICS),
-        round(cpu),
-        round(max(cost.megabytes for cost in costs)),
-    )
-    return cpu
-
-
-def _from_raw_text(model: Path, test: Path) -> list[float]:
-    """The test sentences run together on one line, so that layout gives no sentence away."""
-    scores = tc.score(test, tc.load(model)(" ".join(texts(tc.read(test)))))
-    return [scores[metric] for metric in ("Words", "Sentences", "UPOS", "LAS")]
-
-
-def _target(treebanks: Path, scratch: Path, target: str) -> Path:
-    """Print a target's rows, and return the model that `run` saved."""
-    folder = scratch / target
-    measure(cli("run", target, "--treebanks", treebanks, "--workspace", scratch, "--seeds", len(SEEDS), "-o", folder))
-    result = json.loads((folder / "result.json").read_text(encoding="utf-8"))
-    las = next(found for found in result["scores"] if found["metric"] == "LAS")
-    gain = "{gain:+.2f} ({gain_low:+.2f} to {gain_high:+.2f}); ".format(**las) + ", ".join(result["auxiliaries"])
-    _trained(treebanks, scratch, target, "quick", ["--effort", "quick"], SEEDS)
-    for system, runs in result["runs"].items():
-        figures = (spread([run["test"][metric] for run in runs]) for metric in METRICS)
-        seconds = round(sum(run["seconds"] for run in runs) / len(runs))
-        row(target, f"standard, {system}", *figures, seconds, gain if system == "combined" else "")
-    return folder / "model"
-
-
 def targets(treebanks: Path, scratch: Path) -> None:
-    heading("Target", "Training", *METRICS, "Seconds", "Peak MB, or gain in LAS")
-    models = {target: _target(treebanks, scratch, target) for target in TARGETS}
-    models["French-Sequoia"] = french = scratch / "french"
-    measure(cli("train", "French-Sequoia", "--treebanks", treebanks, "--effort", "quick", "-o", french))
-    heading("From raw text", "Words", "Sentences", "UPOS", "LAS")
-    for target, model in models.items():
-        row(target, *_from_raw_text(model, split_file(treebanks, target, "test")))
+    bench = Bench(treebanks, scratch)
+    heading("Target", "Training", *METRICS)
+    for name in TARGETS:
+        target = bench.target(name)
+        quick, standard = (bench.specified(target, effort=effort) for effort in ("quick", "standard"))
+        random = bench.baselines(target, standard[:1], init="random")
+        for training, specs in (("`quick`", quick), ("`standard`, random start", random), ("`standard`", standard)):
+            found = bench.outcomes(target, specs)
+            row(name, training, *(score_of(found, metric) for metric in METRICS))
+
+
+def few_sentences(treebanks: Path, scratch: Path) -> None:
+    bench = Bench(treebanks, scratch)
+    heading("Test LAS at `standard`", *LANGUAGES, "Mean")
+    for sentences in (100, 16):
+        samples = [bench.target(name, sentences) for name in TARGETS]
+        specs = [bench.specified(target) for target in samples]
+        pretrained = list(map(bench.outcomes, samples, specs))
+        random = [
+            bench.outcomes(t, bench.baselines(t, found, init="random")) for t, found in zip(samples, specs, strict=True)
+        ]
+        means = [sum(map(mean_of, found)) / len(found) for found in (random, pretrained)]
+        row(f"{sentences} sentences, random start", *map(score_of, random), means[0])
+        row(f"{sentences} sentences, pretrained", *map(score_of, pretrained), means[1])
+        row("Gain", *map(gain_of, random, pretrained), f"{means[1] - means[0]:+.2f}")
 
 
 def best(treebanks: Path, scratch: Path) -> None:
-    heading("Target", "Training", *METRICS, "CPU seconds", "Peak MB")
-    options = ["--effort", "best", "--with", recommended("maltese", treebanks, scratch)]
-    _trained(treebanks, scratch, TARGETS[0], "best", options, SEEDS)
+    bench = Bench(treebanks, scratch)
+    target = bench.target(TARGETS[0])
+    found = bench.outcomes(target, bench.specified(target, bench.recommended(target), effort="best"))
+    heading("Target", "Training", *METRICS, "Seconds")
+    row(TARGETS[0], "`best`, with auxiliaries", *(score_of(found, m) for m in METRICS), round(found[0].seconds))
 
 
 def stanza(treebanks: Path, scratch: Path) -> None:
-    heading("Target", "Training", *METRICS, "CPU seconds", "Peak MB")
-    auxiliary = recommended("maltese", treebanks, scratch).partition(",")[0]
-    words = tc.read(split_file(treebanks, TARGETS[0], "train")).size
-    for name, mix, expansion in (("alone", [], 1), (f"with {auxiliary}", ["--with", auxiliary], 2.5)):
-        options = ["--parser", "stanza", "--effort", "quick", *mix]
-        cpu = _trained(treebanks, scratch, TARGETS[0], f"Stanza, {name}", options, SEEDS[:1])
-        passes = max(n for n in range(1, 999) if seconds_for(Recipe(passes=n), words, expansion) < cpu)
-        _trained(treebanks, scratch, TARGETS[0], f"{passes} passes, {name}", ["--passes", passes, *mix], SEEDS[:1])
+    test = split_file(treebanks, TARGETS[0], "test")
+    heading("Maltese, `quick`", *METRICS, "CPU seconds")
+    for parser in ("stanza", "compact"):
+        options = ["--treebanks", treebanks, "--parser", parser, "--effort", "quick", "--overwrite"]
+        cost = measure(cli("train", TARGETS[0], *options, "-o", scratch / parser))
+        scores = tc.score(test, tc.parse(scratch / parser, test))
+        row(parser, *(scores[metric] for metric in METRICS), round(cost.cpu))

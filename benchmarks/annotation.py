@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from accuracy import TARGETS
 from scipy.stats import mannwhitneyu
+from systems import TARGETS
 from timing import cli, heading, measure, row, split_file, spread
 from udtools.validator import Validator
 

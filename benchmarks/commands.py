@@ -88,6 +88,8 @@ def commands(treebanks: Path, scratch: Path) -> None:
         ["treebanks", "list"],
         ["compare", "mt", "it"],
         ["distances"],
+        ["word-order", "-o", "f.csv"],
+        ["atlas"],
         ["dendrogram", "--by-language", "--include-small", "-o", "f.svg"],
     ):
         row(f"`{' '.join(arguments)}`", measure(cli(*arguments)).cpu)

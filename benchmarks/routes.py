@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from systems import SEEDS
 from timing import cli, heading, joined, measure, row, split_file, spread
-from training import SEEDS
 
 import typocombine as tc
 from typocombine.ud.splits import load_splits

@@ -10,6 +10,8 @@ from pathlib import Path
 import accuracy
 import annotation
 import commands
+import encoders
+import fairness
 import routes
 import scaling
 import training
@@ -26,6 +28,14 @@ GROUPS = {
     "training": training.training,
     "sizes": training.sizes,
     "targets": accuracy.targets,
+    "few-sentences": accuracy.few_sentences,
+    "placebo": fairness.placebo,
+    "verdicts": fairness.verdicts,
+    "encoders": encoders.standard,
+    "encoders-best": encoders.best,
+    "encoders-few-trees": encoders.few_trees,
+    "encoders-cost": encoders.cost,
+    "encoders-stanza": encoders.stanza,
     "mixing": tuning.mixing,
     "settings": tuning.settings,
     "best": accuracy.best,
@@ -43,8 +53,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("treebanks", type=Path, help="a folder of UD_* folders")
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps finished trainings, so that a rerun resumes")
     arguments = parser.parse_args()
     for name in arguments.groups or GROUPS:
         print(f"\n## {name}")
         with tempfile.TemporaryDirectory() as scratch:
-            GROUPS[name](arguments.treebanks.resolve(), Path(scratch))
+            GROUPS[name](arguments.treebanks.resolve(), (arguments.keep or Path(scratch)).resolve())

@@ -11,6 +11,17 @@ from pathlib import Path
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
 
 
+# Holds the libraries to what an older x86 processor offers: no AVX-512, and so no bfloat16.
+AVX2 = (
+    "env",
+    "ATEN_CPU_CAPABILITY=avx2",
+    "ONEDNN_MAX_CPU_ISA=AVX2",
+    "MKL_ENABLE_INSTRUCTIONS=AVX2",
+    "NUMBA_CPU_NAME=haswell",
+    "NUMBA_CPU_FEATURES=",
+)
+
+
 @dataclass(frozen=True)
 class Cost:
     cpu: float

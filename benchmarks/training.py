@@ -3,12 +3,15 @@
 import json
 from pathlib import Path
 
-from timing import Cost, cli, heading, joined, measure, python, row, split_file, spread
+from systems import SEEDS
+from timing import AVX2, Cost, cli, heading, joined, measure, python, row, split_file, spread
 
 import typocombine as tc
+from typocombine.parsing.pretrained.index import current_index
+from typocombine.ud.splits import hold_out
 from typocombine.ud.tokens import texts
+from typocombine.ud.treebank import concat
 
-SEEDS = (1, 2, 3)
 # Without a tokenizer, and without held-out data: UDPipe at its cheapest.
 _UDPIPE_TRAIN = """
 import ufal.udpipe as udpipe
@@ -40,20 +43,6 @@ import typocombine as tc
 tc.load({model!r})(open({source!r}, encoding="utf-8").read())
 """
 _LARGE_WORDS = 1_000_000
-# Holds the libraries to what an older x86 processor offers: no AVX-512, and so no bfloat16.
-_AVX2 = [
-    "env",
-    "ATEN_CPU_CAPABILITY=avx2",
-    "ONEDNN_MAX_CPU_ISA=AVX2",
-    "MKL_ENABLE_INSTRUCTIONS=AVX2",
-    "NUMBA_CPU_NAME=haswell",
-    "NUMBA_CPU_FEATURES=",
-]
-
-
-def recommended(target: str, treebanks: Path, scratch: Path) -> str:
-    ranking = tc.recommend(target, treebanks=tc.Library(treebanks, workspace=scratch))
-    return ",".join(ranking.filter("in_set")["treebank"])
 
 
 def training(treebanks: Path, scratch: Path) -> None:
@@ -77,21 +66,22 @@ def training(treebanks: Path, scratch: Path) -> None:
     heading("Training", "UPOS", "UAS", "LAS", "MLAS", "CPU seconds", "Times as fast", "Peak MB")
     small_peer = udpipe_parse(test)
     report("UDPipe 1", [udpipe], [tc.score(test, parsed).as_dict()])
-    auxiliaries = ["--with", recommended("maltese", treebanks, scratch)]
-    for effort, mix, seeds in (("quick", [], SEEDS), ("standard", auxiliaries, SEEDS[:1])):
+    for effort, seeds in (("quick", SEEDS), ("standard", SEEDS[:1])):
         models = [scratch / f"{effort}{seed}" for seed in seeds]
         costs = [
-            measure(cli("train", "maltese", *data, *mix, "--effort", effort, "--seed", s, "-o", m))
+            measure(cli("train", "maltese", *data, "--effort", effort, "--seed", s, "-o", m))
             for s, m in zip(seeds, models, strict=True)
         ]
         report(
             f"`train --effort {effort}`", costs, [tc.score(test, tc.parse(model, test)).as_dict() for model in models]
         )
-    limited = _AVX2 + cli("train", "maltese", *data, "--effort", "quick", "-o", "model")
+    limited = [*AVX2, *cli("train", "maltese", *data, "--effort", "quick", "-o", "model")]
     report("`train --effort quick`, AVX2 only", [measure(limited, repeats=3)], [])
-    report("`run`, one seed, ranking included", [measure(cli("run", "maltese", *data))], [])
-    race = measure(cli("recommend", "maltese", "--verify", "--json", *data))
-    report(f"`recommend --verify`, {len(json.loads(race.output))} candidates", [race], [])
+    whole_job = measure(cli("run", "maltese", "--workers", 1, *data))
+    report("`run`, ranking included", [whole_job], [])
+    verified = measure(cli("recommend", "maltese", "--verify", "--workers", 1, "--json", *data))
+    report(f"`recommend --verify`, {len(json.loads(verified.output))} candidates", [verified], [])
+    print(f"\n{whole_job.output}")
 
     heading("Parsing", "Words", "CPU seconds", "Words per second", "Times as fast", "Peak MB")
     every = sorted(train.parent.glob("*.conllu"))
@@ -108,7 +98,7 @@ def training(treebanks: Path, scratch: Path) -> None:
 
     parsing("UDPipe 1", words, peer)
     parsing("`parse`", words, parse(large))
-    limited = _AVX2 + cli("parse", scratch / "quick1", large, "-o", parsed)
+    limited = [*AVX2, *cli("parse", scratch / "quick1", large, "-o", parsed)]
     parsing("`parse`, AVX2 only", words, measure(limited, repeats=3))
     parsing("`parse`", 3 * words, parse(joined([large] * 3, scratch / "larger.conllu"), repeats=1))
     parsing("`parse`, raw text", words, parse(scratch / "raw.txt"))
@@ -122,15 +112,26 @@ def training(treebanks: Path, scratch: Path) -> None:
 
 
 def sizes(treebanks: Path, scratch: Path) -> None:
-    """No treebank here has a million words, so that target is many joined, whose vocabulary is the worse case."""
+    """No treebank here has a million words, so that target is many joined, whose vocabulary is the worse case.
+
+    They are of the languages that one pretrained network has not seen, so that it may serve as their start.
+    """
     tc.write(tc.read(split_file(treebanks, "Maltese-MUDT", "train")).sample(0, sentences=50), scratch / "few.conllu")
-    many = tc.read(joined(sorted(treebanks.glob("*/*-train.conllu")), scratch / "many.conllu"))
-    tc.write(many.sample(0, words=_LARGE_WORDS), scratch / "many.conllu")
-    heading("Target", "Options", "CPU seconds", "Peak MB")
-    for name, file, best in (
-        ("50 sentences", "few.conllu", "best"),
-        (f"{_LARGE_WORDS:,} words", "many.conllu", "best --passes 1"),  # more passes take no more memory
+    library, shares = tc.Library(treebanks), current_index().languages
+    unseen = [s for s in library.sources.values() if s.metadata.has_text and shares.get(s.metadata.language) == 1]
+    many = concat([library.read(source, split) for source in unseen for split in source.files])
+    many, held_out = hold_out(many.without("xpos").sample(0, words=_LARGE_WORDS * 10 // 9), 1)
+    tc.write(many, scratch / "many.conllu")
+    heading("Target", "Options", "CPU seconds", "Peak MB", "LAS on held-out sentences", "Start")
+    for name, file, variants in (
+        ("50 sentences", "few.conllu", ("quick", "standard")),
+        (f"{many.size:,} words", "many.conllu", ("quick", "quick --init random", "standard")),
     ):
-        for options in ("quick", "standard", best):
-            cost = measure(cli("train", scratch / file, "--effort", *options.split(), "-o", "model"))
-            row(name, f"`--effort {options}`", round(cost.cpu), round(cost.megabytes))
+        for options in variants:
+            cost = measure(
+                cli("train", scratch / file, "--effort", *options.split(), "-o", scratch / "m", "--overwrite")
+            )
+            model, test = tc.load(scratch / "m"), held_out.sample(0, words=20_000)
+            las = tc.score(test, model.annotate(test))["LAS"] if file == "many.conllu" else ""
+            start = (model.signature["start"] or {"name": "random"})["name"]
+            row(name, f"`--effort {options}`", round(cost.cpu), round(cost.megabytes), las, start)
