@@ -148,3 +148,52 @@ def test_faults_in_a_score_table(cli, text, message):
 def test_latex_keeps_text_as_text():
     table = to_latex(pl.DataFrame({"name": ["$x$ & 5% \\input{a_b}"]}))
     assert r"\$x\$ \& 5\% \textbackslash{}input\{a\_b\}" in table
+
+
+def test_each_row_is_compared_with_the_baseline_of_its_own_setting(cli):
+    rows = "mt,100,,50\nmt,100,it_pud,55\nmt,1000,,78\nmt,1000,es_pud,79\n"
+    for column in ("size", "trained on"):
+        assert tc.correlate(saved("s.csv", f"target,{column},auxiliary,LAS\n{rows}")).pairs["gain_LAS"].to_list() == [
+            5,
+            1,
+        ]
+    unmarked = saved("s.csv", "target,auxiliary,LAS\n" + rows.replace("1000,", "").replace("100,", ""))
+    assert "lines 2 and 4: two baselines" in cli("correlate", unmarked, status=2).err
+    orphan = saved("s.csv", "target,size,auxiliary,LAS\n" + rows.replace("mt,1000,,78\n", ""))
+    assert "line 4" in cli("correlate", orphan, status=2).err
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda table: table.with_columns(note=pl.lit("a/b")).write_csv(),
+        lambda table: table.drop("version", "format_version", "fold", "LAS", "size").write_csv(),
+        lambda table: "My results\r\n" + table.write_csv(separator=";", decimal_comma=True).replace(";-", ";−"),
+    ],
+    ids=["column added", "columns deleted", "spreadsheet"],
+)
+def test_results_that_a_user_has_edited_give_the_same_gains(edit):
+    path = PUBLISHED / "reference" / "maltese" / "results.csv"
+    columns = ["auxiliary", "gain_LAS", "marsagram-linear/cosine"]
+    edited = tc.correlate(saved("edited.csv", edit(pl.read_csv(path))))
+    assert edited.pairs[columns].equals(tc.correlate(path).pairs[columns]) and edited.scores.height == 35
+
+
+def test_the_pooled_test_keeps_its_level_when_targets_share_auxiliaries(monkeypatch):
+    """Distance and gain are unrelated here, but an auxiliary is about as far from, and as good for, every target."""
+    monkeypatch.setattr("typocombine.experiments.correlation.PERMUTATIONS", 200)
+    monkeypatch.setattr("typocombine.experiments.correlation.REPLICATES", 200)
+    rng, rejected, covered = np.random.default_rng(1), 0, 0
+    for _ in range(100):
+        distance, gain = (rng.normal(size=15) + 0.5 * rng.normal(size=(6, 15)) for _ in range(2))
+        table = pl.DataFrame(
+            {
+                "group": np.repeat([*"abcdef"], 15),
+                "auxiliary": [f"x{n}" for n in range(15)] * 6,
+                "m/cosine": distance.ravel(),
+                "gain_LAS": gain.ravel(),
+            }
+        ).filter(rng.random(90) > 0.1)
+        found = correlations(table, ["m/cosine"], ["gain_LAS"]).row(0, named=True)
+        rejected, covered = rejected + (found["p"] < 0.05), covered + (found["low"] < 0 < found["high"])
+    assert rejected <= 10 and covered >= 85

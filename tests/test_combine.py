@@ -53,12 +53,12 @@ def test_merge_removes_translations_and_lists_licences(cli):
     listed = cli("merge", "maltese", "italian", "turkish", "--sample", "-o", "m.conllu", "--json").json
     assert [(row["sentences"], row["removed"], row["licence"]) for row in listed] == [
         (36, 0, "MIT"),
-        (36, 24, "MIT"),
-        (36, 24, "MIT"),
+        (54, 6, "MIT"),
+        (54, 6, "MIT"),
     ]
     merged = tc.read("m.conllu")
     assert is_valid("m.conllu") and not merged.has("feats") and not merged.has("lemma")
-    assert merged.metadata("source_treebank").value_counts()["count"].to_list() == [36] * 3
+    assert merged.metadata("source_treebank").value_counts()["count"].sort().to_list() == [36, 54, 54]
     assert tc.merge("maltese", "italian", keep_columns=True, treebanks=SAMPLE).treebank.has("feats")
 
 

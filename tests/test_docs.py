@@ -63,7 +63,11 @@ def test_the_examples_run(page, readers_folder, cli):
                 program, *arguments = shlex.split(line, comments=True)
                 assert program == "typocombine"
                 done = cli(*arguments)
-                assert done.out or done.err or Path(arguments[arguments.index("-o") + 1]).exists()
+                if "-o" in arguments:
+                    made = Path(arguments[arguments.index("-o") + 1])
+                    assert any(path.is_file() and path.stat().st_size for path in (made, *made.glob("*"))), line
+                else:
+                    assert done.out.strip(), line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -177,7 +177,7 @@ def test_a_killed_download_leaves_nothing_that_passes_for_whole(mirror):
 
 def test_run_downloads_only_what_it_trains_on(mirror, ud):
     mirror.content = lambda path: (ud / path.split("/")[1] / path.split("/")[3]).read_bytes()
-    result = tc.run("maltese", among="ko_pud,fr_sequoia,ja_pud", top=1, effort="quick", passes=1)
+    result = tc.run("maltese", among="ko_pud,fr_sequoia,ja_pud", top=1, effort="quick", passes=1, seeds=1)
     names = sorted(path.rpartition("/")[2] for path in mirror.asked)
     assert names == [
         "fr_sequoia-ud-train.conllu",

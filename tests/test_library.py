@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 from helpers import chain, sample, saved
+from polars.testing import assert_frame_equal
 
 import typocombine as tc
 from typocombine.typology.names import auxiliaries_for
+from typocombine.ud.catalogue import SPLITS
 from typocombine.ud.languages import iso_language
 from typocombine.ud.library import SAMPLE
 from typocombine.ud.splits import folds, load_splits
@@ -61,7 +63,7 @@ def test_parts_renamed_and_unknown_treebanks():
 @pytest.mark.parametrize("kind", ["gztar", "xztar", "zip"])
 def test_archives_are_read_as_they_are(kind):
     archive = shutil.make_archive("release", kind, SAMPLE.parent, SAMPLE.name)
-    assert tc.distances(treebanks=archive).equals(tc.distances(treebanks=SAMPLE))
+    assert_frame_equal(tc.distances(treebanks=archive), tc.distances(treebanks=SAMPLE), rel_tol=0, abs_tol=1e-12)
     saved("cut", Path(archive).read_bytes()[:-300])
     with pytest.raises(tc.InputError, match="not a whole"):
         tc.distances(treebanks="cut")
@@ -103,7 +105,9 @@ def test_an_own_file_is_split_only_to_be_scored():
 def test_each_sentence_is_tested_in_one_fold():
     library = tc.Library.sample()
     parts = folds(load_splits(library, library.resolve("maltese"), for_scoring=True), 5)
-    assert sorted(i for part in parts for i in ids(part.test)) == sorted(f"mt-{n}" for n in range(1, 61))
+    assert sorted(i for part in parts for i in ids(part.test)) == sorted(
+        i for split in SPLITS for i in ids(tc.read(sample("Maltese", split)))
+    )
     assert not any(ids(part.train) & ids(part.held_out) for part in parts)
 
 

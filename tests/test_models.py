@@ -27,7 +27,7 @@ def forms(sentences):
 def test_a_model_learns_every_column_and_is_plain_data(model):
     scores = tc.score(sample("Italian"), tc.parse(model, sample("Italian")))
     assert min(scores[metric] for metric in ("UPOS", "UFeats", "Lemmas", "LAS", "BLEX")) > 95
-    assert {path.suffix for path in model.iterdir()} == {".json", ".safetensors"}
+    assert {path.suffix for path in model.iterdir()} == {".json", ".safetensors", ".md"}
     assert json.loads((model / "model.json").read_text())["format_version"] == 3
     assert len({path.stat().st_mode for path in model.iterdir()}) == 1
 

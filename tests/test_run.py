@@ -3,10 +3,16 @@ import re
 import signal
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 from helpers import children, is_running, is_valid, official_scores, on_linux, sample, saved, start, wait_for
 
 import typocombine as tc
+from typocombine.evaluation.intervals import gain
+from typocombine.evaluation.scores import METRICS, Scores
+from typocombine.experiments.findings import judgement
+from typocombine.experiments.run import SEEDS
 from typocombine.ud.library import SAMPLE
 
 
@@ -63,19 +69,71 @@ def test_a_small_file_is_cross_validated_and_the_saved_model_learns_from_all_of_
     assert "<script" not in (folder / "report.html").read_text()
 
 
-def test_an_auxiliary_helps_a_small_real_target(ud, real):
+@pytest.fixture
+def small(real):
+    """Sixty sentences of Maltese, with all of its dev and test data."""
     tc.write(tc.read(real("Maltese-MUDT", "train")).sample(0, sentences=60), "small-train.conllu")
     for split in ("dev", "test"):
         saved(f"small-{split}.conllu", real("Maltese-MUDT", split).read_text())
-    result = tc.run("small-train.conllu", among="it_pud,ko_pud,es_pud", top=2, effort="quick", passes=16, treebanks=ud)
+    return "small-train.conllu"
+
+
+def test_an_auxiliary_helps_a_small_real_target(ud, small):
+    options = {"effort": "quick", "init": "random", "seeds": 1, "workers": 1}
+    result = tc.run(small, among="it_pud,ko_pud,es_pud", top=2, treebanks=ud, **options)
     assert "UD_Korean-PUD" not in result.content["auxiliaries"] and result.verdict.startswith("The auxiliaries help")
     assert result.content["gain_by_length"][-1]["length"] == "over 50"
 
 
-def test_verify_races_the_candidates(monkeypatch):
-    monkeypatch.setattr("typocombine.parsing.compact.settings._TUNED_WORDS", 20)  # few passes
-    table = tc.recommend("maltese", verify=True, workers=1, treebanks=SAMPLE)
-    assert table["rounds"].to_list() == [2, 2, 1, 1] and table["measured_gain"][0] >= table["measured_gain"][1]
+def test_a_copy_of_the_training_data_is_no_help_but_pretraining_is(small):
+    result = tc.run(small, saved("copy.conllu", Path(small).read_text()), effort="quick", workers=1)
+    las = result.scores.row(2, named=True)
+    assert result.verdict.startswith("This set of auxiliaries adds nothing further") and abs(las["auxiliary_gain"]) < 1
+    assert las["pretraining_gain_low"] > 2 and "Judged on 518 test sentences" in result.verdict
+    assert las["gain"] == pytest.approx(las["pretraining_gain"] + las["auxiliary_gain"])
+
+
+@pytest.mark.parametrize(("name", "floor"), [("Maltese-MUDT", 81.5), ("Hungarian-Szeged", 78)])
+def test_the_default_effort_reaches_its_floor_on_dev(ud, real, name, floor):
+    assert tc.score(real(name, "dev"), tc.parse(tc.train(name, treebanks=ud), real(name, "dev")))["LAS"] > floor
+
+
+def test_a_licence_that_was_ruled_out_is_refused_by_name(ud, cli):
+    refused = cli("run", "maltese", "--with", "Greek-GDT", "--licence", "commercial", "--treebanks", ud, status=2)
+    assert "Greek-GDT" in refused.err and "NC" in refused.err
+
+
+def test_seeds_alone_are_rarely_called_help():
+    """On scores like those of 50 training sentences, where a seed shifts LAS by half a point."""
+    rng = np.random.default_rng(0)
+    lengths, hardness = rng.integers(5, 40, 300), rng.beta(6, 5, 300)
+
+    def trained(true_gain=0.0):
+        right = np.round(lengths * (hardness + rng.normal(0, 0.06, 300) + rng.normal(true_gain, 0.35) / 100))
+        return Scores(np.repeat(np.column_stack([right, lengths, lengths])[:, None], len(METRICS), axis=1))
+
+    def rate(seeds, true_gain):
+        found = [
+            gain([trained() for _ in range(seeds)], [trained(true_gain) for _ in range(seeds)], "LAS")
+            for _ in range(40)
+        ]
+        return np.mean([judgement(estimate, None) == "help" for estimate in found])
+
+    assert rate(1, 0) <= 0.05 and rate(SEEDS, 0) <= 0.05 and rate(SEEDS, 2) > 0.6
+
+
+def test_verify_puts_the_helpful_candidate_first_and_drops_the_others(real, small):
+    italian = tc.read(real("Italian-PUD", "test")).take(range(300))
+    tc.write(tc.read(real("Maltese-MUDT", "train")).take(range(300)), "more.conllu")
+    for number in (1, 2):  # chains, which teach only wrong trees
+        heads = pl.Series(italian.ids - 1)
+        chains = italian.with_columns(
+            head=heads, deprel=pl.when(heads == 0).then(pl.lit("root")).otherwise(pl.lit("nmod"))
+        )
+        tc.write(chains.take(range(number, 300, 2)), f"wrong{number}.conllu")
+    table = tc.recommend(small, among="wrong1.conllu,more.conllu,wrong2.conllu", verify=True, workers=1)
+    assert table["treebank"][0] == "more" and table["rounds"].to_list() == [2, 2, 1]
+    assert table["measured_low"][0] > 2 and table["measured_gain"][1:].max() < 1
 
 
 def has_torch(pid):

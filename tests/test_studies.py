@@ -10,6 +10,8 @@ from helpers import children, is_running, on_linux, sample, saved, start, wait_f
 
 import typocombine as tc
 from typocombine.experiments import store
+from typocombine.experiments.design import read_design
+from typocombine.experiments.grid import plan
 from typocombine.ud.library import SAMPLE
 from typocombine.workers import on_cores
 
@@ -20,6 +22,11 @@ seeds = [1, 2]
 passes = 2
 """
 RUNS = 14
+ON_LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
 
 
 def stored():
@@ -141,12 +148,7 @@ def test_a_dask_cluster_survives_a_killed_worker(reference, tmp_path_factory):
     from distributed import LocalCluster
 
     elsewhere = tmp_path_factory.mktemp("workers")
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    }
-    with LocalCluster(n_workers=0, **options) as cluster:
+    with LocalCluster(n_workers=0, **ON_LOOPBACK) as cluster:
         command = [
             sys.executable,
             "-m",
@@ -176,6 +178,18 @@ def test_a_dask_cluster_survives_a_killed_worker(reference, tmp_path_factory):
                 worker.wait()
     assert process.returncode == 0, errors
     assert scores("runs/grid").equals(scores(reference.folder)) and not list(elsewhere.rglob("*.json"))
+
+
+def test_a_cluster_with_no_workers_says_so():
+    from distributed import LocalCluster
+
+    with (
+        LocalCluster(n_workers=0, **ON_LOOPBACK) as cluster,
+        start("study", saved("grid.toml", GRID), "--sample", "--scheduler", cluster.scheduler_address) as process,
+    ):
+        said = next((line for line in process.stderr if "no workers" in line), None)
+        process.kill()
+    assert said and not stored()
 
 
 def test_cross_validation_of_a_tagger_with_a_lexicon():
@@ -208,3 +222,42 @@ def test_learning_curves_with_the_routes_that_need_no_trees():
         ("relexicalised", 0),
     ]
     assert "How many annotated sentences" in (done.folder / "report.html").read_text()
+
+
+def planned(text, library=None):
+    return plan(library or tc.Library(SAMPLE), read_design(saved("s.toml", text))).trials
+
+
+def test_a_mix_is_compared_with_a_baseline_of_as_many_updates():
+    trials = planned(
+        'targets = "maltese"\nauxiliaries = ["irish", "turkish"]\nstrategies = ["balanced", "concatenate"]'
+    )
+    alone, mixed = (
+        {
+            (trial.specification.settings.updates, trial.specification.settings.batch_words)
+            for cell, trial in trials.items()
+            if (cell.kind == "baseline") == is_alone
+        }
+        for is_alone in (True, False)
+    )
+    assert alone == mixed and len(alone) > 1
+
+
+def test_treebanks_of_one_name_are_told_apart():
+    for folder, language in (("alpha", "Irish"), ("beta", "Turkish"), ("gamma", "English")):
+        saved(f"{folder}/train.conllu", sample(language).read_text())
+    trials = planned('targets = "alpha/train.conllu"\nauxiliaries = ["beta/train.conllu", "gamma/train.conllu"]')
+    lent = [trial.specification.mix.auxiliaries for trial in trials.values()]
+    assert [[Path(t.sentences["file"][0]).parent.name for t in found] for found in lent] == [[], ["beta"], ["gamma"]]
+
+
+def test_a_tiny_treebank_sets_no_others_budget_and_what_is_left_out_is_named(ud, caplog):
+    tc.write(tc.read(sample("Irish")).take(range(9)), "tiny.conllu")
+    saved("UD_Lithuanian-Own/lt_own-ud-train.conllu", sample("Turkish").read_text())
+    design = 'targets = "UD_Lithuanian-ALKSNIS"\nauxiliaries = ["tiny.conllu", "UD_Latvian-LVTB", "UD_Lithuanian-Own/"]'
+    words = {
+        cell.auxiliary: t.specification.mix.treebank.size - t.specification.mix.target.size
+        for cell, t in planned(design, tc.Library(ud)).items()
+    }
+    assert words.keys() == {"none", "tiny", "UD_Latvian-LVTB"} and words["UD_Latvian-LVTB"] >= 10_000
+    assert "UD_Lithuanian-Own, of its own language" in caplog.text

@@ -141,6 +141,8 @@ def merge(
     gathered = [own.corpus, *corpora.AuxiliaryReader(library, None).gather(own, others)]
     corpora.announce_removed(gathered)
     gathered = merging.as_merged(gathered, keep_columns=keep_columns, skip_invalid=library.skip_invalid)
+    if closed := [c.metadata.name for c in gathered if "ND" in c.metadata.licence.replace(" ", "-").split("-")]:
+        log.warning("the licence of %s forbids sharing what is derived from it, such as this merge", ", ".join(closed))
     merged = merging.publishable({corpus.metadata.name: corpus.treebank for corpus in gathered})
     if output:
         write(merged, output)

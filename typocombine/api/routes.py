@@ -16,6 +16,7 @@ from typocombine.combine.mixing import STRATEGIES
 from typocombine.errors import InputError
 from typocombine.experiments.encoder_choice import with_chosen_encoder
 from typocombine.experiments.transfer import TRANSFER_SOURCES, nearest_sources, specify_transfer, without_trees
+from typocombine.parsing.card import describe
 from typocombine.parsing.model import tokenizer_class
 from typocombine.parsing.monitor import Monitor
 from typocombine.parsing.pipeline import encode_ahead, execute
@@ -88,8 +89,13 @@ def transfer(
         encode_ahead([spec])
         trained = execute(spec, Monitor())
         assert trained.teacher and trained.pseudo_labelled
-        replace(trained.teacher, tokenizer=trained.model.tokenizer).save(scratch / "delexicalised")
-        trained.model.save(scratch / "relexicalised")
+        teacher = replace(trained.teacher, tokenizer=trained.model.tokenizer)
+        earlier = [spec.start.model.card] if spec.start and spec.start.model else []
+        for name, model, used in (
+            ("delexicalised", teacher, corpora),
+            ("relexicalised", trained.model, [own.corpus, *corpora]),
+        ):
+            replace(model, card=describe(source.metadata, used, model.signature, earlier=earlier)).save(scratch / name)
         parsed = own.train.with_columns(*map(pl.lit, trained.pseudo_labelled.words.select("upos", "head", "deprel")))
         write(publishable({source.name: parsed}), scratch / _PARSED)
     return summary(corpora)

@@ -4,7 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count as numbers
 from pathlib import Path
 from typing import Any, Unpack
@@ -19,15 +19,20 @@ from typocombine.combine.mixing import STRATEGIES
 from typocombine.combine.ranking import SET_SIZE, Filters, Ranking, rank, ranker_for
 from typocombine.errors import InputError
 from typocombine.experiments.encoder_choice import with_chosen_encoder
+from typocombine.experiments.findings import COMBINED, Findings
 from typocombine.experiments.run import Fold, compare_systems, data_table, splits_to_judge
+from typocombine.parsing.card import Card, card_scores, describe, licence_line
+from typocombine.parsing.config import TrainingConfig
 from typocombine.parsing.encoders.table import likely_to_help
+from typocombine.parsing.model import Model, StoredModel
 from typocombine.report.chart import Chart
 from typocombine.report.pages import run_page
 from typocombine.report.typology_figures import dendrogram
 from typocombine.storage import atomic_folder, guarded, write_document, write_text
-from typocombine.typology.methods import DEFAULT_METHOD, METHODS
+from typocombine.typology.methods import DISTANCE_METHOD, METHODS
 from typocombine.typology.names import auxiliaries_for
 from typocombine.typology.selection import Selection
+from typocombine.typology.vectors import Options
 from typocombine.ud.library import SAMPLE, Library
 from typocombine.ud.notes import recorded
 from typocombine.ud.sources import Source
@@ -84,12 +89,25 @@ def _fresh_folder(library: Library, target: Source) -> Iterator[Path]:
 def _neighbours(ranking: Ranking, target: Source, train: Treebank) -> Chart:
     """The target, from its training data alone, among the candidates that rank highest."""
     pool, rows = ranking.pool, [0, *ranking.table["row"].head(_LISTED_CANDIDATES)]
-    method = ranking.method if ranking.method in METHODS else DEFAULT_METHOD
     sources = [target, *ranking.best(_LISTED_CANDIDATES)]
     selection = Selection(pool.library, sources, known=pool.profiles.take(rows), texts={0: train})
-    view = View(selection, method, ranking.metric)
+    default = View(selection, DISTANCE_METHOD, options=Options(punctuation=METHODS[DISTANCE_METHOD].punctuation))
+    view = View(selection, ranking.method, ranking.metric) if ranking.method in METHODS else default
     replicates = REPLICATES if pool.profiles.size()[rows].sum() < _RESAMPLED_WORDS else 0
     return dendrogram(view.tree(replicates=replicates), view.tree_caption())
+
+
+def _save_winner(findings: Findings, final: Fold, config: TrainingConfig, folder: Path) -> Card:
+    """From `models/` to `model/`, with its card."""
+    model, judged = Model.load(folder / "models" / findings.winner), findings.outcomes[findings.winner][0].test
+    corpora = [final.target.corpus, *(final.auxiliaries if findings.winner == COMBINED else ())]
+    continues = (model.signature["start"] or {}).get("name") == "model"
+    earlier = [StoredModel.at(Path(str(config.init))).card] if continues else []
+    card = describe(
+        final.target.source.metadata, corpora, model.signature, card_scores(judged, findings.judged_on), earlier
+    )
+    replace(model, card=card).save(folder / "model")
+    return card
 
 
 @guarded
@@ -112,6 +130,8 @@ def run(
 ) -> Result:
     """Rank auxiliaries (unless they are given), train with and without the `top` ones, score, and report."""
     library = library_of(treebanks)
+    if library.root == SAMPLE:  # it is there to show the workflow at once
+        options.setdefault("effort", "quick")
     config = config_of(library, options)
     method = ranker_for(method, metric)
     if min(1 if seeds is None else seeds, top) < 1:
@@ -142,7 +162,7 @@ def run(
         figure, config = _neighbours(ranking, source, own.train), with_chosen_encoder(config, own, licence)
 
         findings = compare_systems(final, folds, config, seeds, listed_words, scratch / "models", workers)
-        (scratch / "models" / findings.winner).rename(scratch / "model")
+        card = _save_winner(findings, final, config, scratch)
         shutil.rmtree(scratch / "models")
         for system, outcomes in findings.outcomes.items():
             write(outcomes[0].predictions or [], scratch / f"{system}.conllu")
@@ -150,7 +170,9 @@ def run(
         if "test" not in source.files or source.main_split == "test" or folds or reading_notes:
             write(findings.gold, scratch / "gold.conllu")
 
-        notes = [SAMPLE_NOTE] * (library.root == SAMPLE) + [_FOLDS_NOTE] * bool(folds and not given)
+        notes = (
+            [SAMPLE_NOTE] * (library.root == SAMPLE) + [licence_line(card)] + [_FOLDS_NOTE] * bool(folds and not given)
+        )
         if not options.get("encoder") and (hint := likely_to_help(source.metadata, licence)) and library.root != SAMPLE:
             notes.append(f"{hint}.")
         table = ranking.described(max(_LISTED_CANDIDATES, top), top)

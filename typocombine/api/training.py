@@ -1,6 +1,7 @@
 """Training a model, and the networks that models start from."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -12,8 +13,10 @@ from typocombine.api.training_options import TrainingOptions, config_of
 from typocombine.combine.corpora import AuxiliaryReader, Target, announce_removed
 from typocombine.combine.mixing import STRATEGIES
 from typocombine.errors import InputError
+from typocombine.evaluation.scores import score
 from typocombine.experiments.encoder_choice import with_chosen_encoder
 from typocombine.experiments.self_training import specify_self_training
+from typocombine.parsing.card import card_scores, describe, licence_line
 from typocombine.parsing.model import MANIFEST, Model, StoredModel, tokenizer_class
 from typocombine.parsing.monitor import Monitor
 from typocombine.parsing.pipeline import encode_ahead, execute
@@ -25,6 +28,7 @@ from typocombine.ud.splits import load_splits
 from typocombine.ud.tagsets import read_lexicon
 
 log = logging.getLogger(__name__)
+_SCORED_WORDS = 4000  # for the card; more would slow a quick training
 
 
 @guarded
@@ -67,13 +71,14 @@ def train(
     if not own.train.has("head"):
         log.warning("%s has no trees, so the model will be a tagger alone", source.name)
     borrowed = AuxiliaryReader(library, STRATEGIES[config.strategy].most_words).gather(own, others)
-    announce_removed([own.corpus, *borrowed])
+    announce_removed(corpora := [own.corpus, *borrowed])
     listed_words = read_lexicon(Path(lexicon), own.train) if lexicon else None
     config = with_chosen_encoder(config, own, licence)
     parts = [corpus.treebank for corpus in borrowed]
     if self_training:
         text = collect(sentences_in(Path(self_training), library, lambda: tokenizer_class().train(own.train)))
         announce_removed([unseen := own.cleared(Metadata(text.name), text)])
+        corpora.append(unseen)
         spec = specify_self_training(own, parts, unseen.treebank, config, listed_words, stored_teacher or None)
     else:
         spec = specify(own, parts, config, lexicon=listed_words)
@@ -82,6 +87,13 @@ def train(
     announce([spec], 1)
     encode_ahead([spec])
     model = execute(spec, Monitor()).model
+    dev = own.dev.sample(0, words=_SCORED_WORDS)
+    scores = (
+        card_scores(score(dev, model.annotate(dev)), f"{dev.size:,} words of dev data") if dev.has("upos") else None
+    )
+    earlier = [stored.card for stored in (spec.start and spec.start.model, stored_teacher) if stored]
+    model = replace(model, card=(card := describe(source.metadata, corpora, model.signature, scores, earlier)))
+    log.info("%s", licence_line(card))
     if output:
         model.save(output, overwrite=overwrite)
     return model

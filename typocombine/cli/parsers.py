@@ -14,7 +14,7 @@ _text = in_panel("Raw text")
 
 
 def parse(
-    model: Annotated[Path, Argument(help="A model's folder.")],
+    model: Annotated[Path, Argument(help="A model's folder, or a zip of it.")],
     source: Annotated[Path, Argument(metavar="INPUT", help="CoNLL-U, or raw text (.txt); - for standard input.")],
     reading: Keywords,
     path: Annotated[Path, output("A .conllu file. Default: standard output.")] = Path("-"),

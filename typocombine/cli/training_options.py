@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typocombine.cli.options import Effort, Keywords, bundle, given, in_panel
+from typer import Option
+
+from typocombine.cli.options import Keywords, bundle, given, in_panel
 
 _training = in_panel("Training")
 Device = Annotated[
@@ -26,14 +28,12 @@ def network(
 def training(
     library: Keywords,
     network: Keywords,
-    effort: Effort = "standard",
+    effort: Annotated[
+        str | None, Option(help="quick, standard (the default) or best; run --sample takes quick.")
+    ] = None,
     parser: Annotated[str, _training(help="compact or stanza.")] = "compact",
     strategy: Annotated[str, _training(help="How treebanks are mixed: balanced or concatenate.")] = "balanced",
     passes: Annotated[int | None, _training(min=1, help="Passes over the target, in place of the effort's.")] = None,
     lexicon: Annotated[Path | None, _training(help="Words and their possible tags.")] = None,
 ) -> Keywords:
-    return (
-        library
-        | network
-        | {"effort": effort, "parser": parser, "strategy": strategy, "passes": passes, "lexicon": lexicon}
-    )
+    return library | network | given(effort=effort, parser=parser, strategy=strategy, passes=passes, lexicon=lexicon)

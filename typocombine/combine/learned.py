@@ -10,7 +10,7 @@ import polars as pl
 
 from typocombine.arrays import Array, factorize
 from typocombine.storage import read_document, write_document
-from typocombine.typology.methods import METHODS, Subjects
+from typocombine.typology.methods import METHODS, Describable
 from typocombine.typology.metrics import distances_to_target
 from typocombine.typology.vectors import Options, Vectors
 
@@ -21,7 +21,7 @@ _SPELLING = "spelling/root-cosine"
 _RIDGE = 0.1
 
 
-def circumstances(subjects: Subjects, words: Array) -> pl.DataFrame:
+def circumstances(subjects: Describable, words: Array) -> pl.DataFrame:
     """What is known of each pair beside its distances. `words` is what each candidate lends."""
     own, others = set(subjects.metadata[0].genres), [set(metadata.genres) for metadata in subjects.metadata[1:]]
     return pl.DataFrame(
@@ -33,7 +33,7 @@ def circumstances(subjects: Subjects, words: Array) -> pl.DataFrame:
     )
 
 
-def evidence(subjects: Subjects, words: Array, known: dict[str, Vectors]) -> pl.DataFrame:
+def evidence(subjects: Describable, words: Array, known: dict[str, Vectors]) -> pl.DataFrame:
     """All that the ranker reads, for row 0 against each other row. A study's results have these columns."""
     found = {}
     for column in (*_SYNTAX, _SPELLING):

@@ -23,11 +23,9 @@ class Analysis:
 
     @cached_property
     def _budgets(self) -> list[str]:
-        """`updates`, where a target has several baselines because its mixes train for different times."""
-        if not self._present("updates"):
-            return []
+        """The columns that tell a target's baselines apart, where its mixes train for different times."""
         baselines = self.results.filter(kind="baseline").group_by("target", "size", "parser", "fold")
-        return ["updates"] * bool(baselines.agg(pl.col("updates").n_unique() > 1)["updates"].any())
+        return [c for c in self._present("updates", "batch_words") if baselines.agg(pl.col(c).n_unique() > 1)[c].any()]
 
     @cached_property
     def distances(self) -> list[str]:

@@ -125,10 +125,13 @@ class Findings:
         return gain_by_length(self._scores(BASELINE), self._scores(COMBINED), "LAS", self.folds)
 
     @property
-    def basis(self) -> str:
+    def judged_on(self) -> str:
         kind = f"sentences by {self.folds}-fold cross-validation" if self.folds > 1 else "test sentences"
-        seeds = "one seed" if len(self.seeds) == 1 else f"{len(self.seeds)} seeds"
-        return f"Judged on {len(self.gold):,} {kind} ({self.gold.size:,} words), with {seeds}"
+        return f"{len(self.gold):,} {kind} ({self.gold.size:,} words)"
+
+    @property
+    def basis(self) -> str:
+        return f"Judged on {self.judged_on}, with {'one seed' if len(self.seeds) == 1 else f'{len(self.seeds)} seeds'}"
 
     def _judged(self, step: str) -> tuple[str, str]:
         """A step's judgement, and its figures in words."""

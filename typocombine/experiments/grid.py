@@ -19,7 +19,7 @@ from typocombine.experiments.transfer import TRANSFER_SOURCES, nearest_sources, 
 from typocombine.experiments.trial import Trial
 from typocombine.parsing.backends import backend
 from typocombine.parsing.config import RANDOM, TrainingConfig
-from typocombine.parsing.specification import Specification, specify
+from typocombine.parsing.specification import BUDGET, Specification, specify
 from typocombine.typology.names import auxiliaries_for, expand, with_distinct_names
 from typocombine.typology.profiler import STABLE_WORDS
 from typocombine.ud.library import Library
@@ -52,7 +52,8 @@ class Cell:
     strategy: str = ""
     budget: str = ""
     updates: int = 0
-    """A mix is compared with the baseline that has as many."""
+    batch_words: int = 0
+    """A mix is compared with the baseline that has as many updates of this size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +134,8 @@ class _Planner:
                 self._transfers(target, config, fold, auxiliaries),
             ):
                 label = f"{source.name} ({cell.size}) + {cell.auxiliary}, seed {cell.seed}".replace("UD_", "")
-                self.grid.trials[replace(cell, updates=spec.settings.updates)] = Trial(spec, target.test, label)
+                budget = {name: getattr(spec.settings, name) for name in BUDGET}
+                self.grid.trials[replace(cell, **budget)] = Trial(spec, target.test, label)
 
     def _mixes(
         self,

@@ -11,6 +11,7 @@ from typocombine.evaluation.intervals import LENGTH_BANDS, length_bands
 from typocombine.evaluation.scores import HEADLINE, f1
 from typocombine.experiments.grid import Grid
 from typocombine.experiments.store import Store
+from typocombine.parsing.specification import BUDGET
 from typocombine.typology.counting import count
 from typocombine.typology.methods import METHODS
 from typocombine.typology.metrics import distances_to_target
@@ -89,7 +90,7 @@ def results_table(library: Library, grid: Grid, store: Store) -> pl.DataFrame:
     }
     runs = with_gains(
         _runs(grid, store),
-        ["target", "size", "parser", "fold", "seed", "updates"],
+        ["target", "size", "parser", "fold", "seed", *BUDGET],
         scores | {c: c for c in LENGTH_COLUMNS},
     )
     pairs = []

@@ -4,13 +4,15 @@ import csv
 import io
 import math
 import re
+from itertools import chain, repeat
 from pathlib import Path
 
 import polars as pl
 
 from typocombine.errors import InputError
+from typocombine.evaluation.scores import HEADLINE
 from typocombine.experiments.grid import BASELINE, EVERYTHING
-from typocombine.experiments.results import FORMAT_VERSION, pair_table, with_gains
+from typocombine.experiments.results import FORMAT_VERSION, LENGTH_COLUMNS, pair_table, with_gains
 from typocombine.storage import read_text
 from typocombine.typology.methods import METHODS
 from typocombine.typology.metrics import METRICS
@@ -33,20 +35,37 @@ _TEXT_COLUMNS = (
     "run",
     "version",
 )
-_COUNT_COLUMNS = "fold|seed|updates|format_version|target_sentences|(target|auxiliary)_words"
-_DISTANCE = f"({'|'.join(METHODS)})/({'|'.join(METRICS)})"
-_NUMBER_COLUMNS = f"{_COUNT_COLUMNS}|{_DISTANCE}|seconds|genre_overlap|(dev_)?(gain_)?(UPOS|UAS|M?LAS)(_[0-9o].*)?"
+_COUNT_COLUMNS = (
+    "fold",
+    "seed",
+    "updates",
+    "batch_words",
+    "target_sentences",
+    "target_words",
+    "auxiliary_words",
+    "format_version",
+)
+_DISTANCE_COLUMNS = [f"{method}/{metric}" for method in METHODS for metric in METRICS]
+_MEASURE_COLUMNS = (
+    *(f"{split}{gain}{metric}" for gain in ("", "gain_") for split in ("", "dev_") for metric in HEADLINE),
+    *LENGTH_COLUMNS,
+    "seconds",
+    "genre_overlap",
+    *_DISTANCE_COLUMNS,
+)
 _SETTING_COLUMNS = ("size", "sentences", "target_size", "target_sentences", "parser", "effort", "encoder", "fold")
 """A row is compared with the baseline that agrees with it in these, and in any other column that tells two apart."""
 _SEED_SPREAD = 5  # baselines that lie further apart are not repeats of one training
 _NO_AUXILIARY = ("", "-", "none", "baseline", "alone")
+Records = list[tuple[int, dict[str, str]]]
+"""Each row's line, and its cells by column."""
 
 
 def _column(cell: str) -> str:
     return re.sub(r"(m?las)_gain", r"gain_\1", "_".join(re.findall(r"[a-z0-9]+", cell.lower())))
 
 
-def _records(path: Path, text: str) -> list[tuple[int, dict[str, str]]]:
+def _records(path: Path, text: str) -> Records:
     """The numbered rows under the header, which a title may precede. Its cells tell the separator."""
     for separator in ",;\t":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t")
@@ -66,53 +85,49 @@ def _records(path: Path, text: str) -> list[tuple[int, dict[str, str]]]:
             if any(cells[len(header) :]):
                 raise InputError(f"{path}, line {line}: more cells than the header has; is a decimal comma unquoted?")
         return [
-            (line, dict(zip(header, cells, strict=False)))
+            (line, dict(zip(header, chain(cells, repeat("")), strict=False)))
             for line, cells in rows
             if any(cells) and list(map(_column, cells)) != header
         ]
     raise InputError(f"{path}: no header row with the columns `target` and `auxiliary` was found")
 
 
-def _number(cell: str, place: str) -> float | None:
+def _number(cell: str, place: str, limit: float = 100) -> float | None:
     if cell.lower() in ("", "-", "na", "n/a", "nan"):
         return None
     try:
         value = float(cell.replace("−", "-").replace(",", ".").rstrip("% \u00a0"))
     except ValueError:
         value = math.nan
-    if not abs(value) <= 100:
+    if not abs(value) <= limit:
         raise InputError(f"{place}: {cell!r} is not a score between 0 and 100, or a difference of two")
     return value
 
 
-def _own_results(path: Path, text: str, separator: str) -> pl.DataFrame:
+def _own_results(path: Path, records: Records) -> pl.DataFrame:
     """A study's results.csv, which has its distances already. Users add and delete columns, and save it again."""
-    try:
-        table = pl.read_csv(text.encode(), separator=separator, infer_schema=False).drop_nulls("target")
-    except pl.exceptions.PolarsError:
-        raise InputError(f"{path} is damaged: it is not a whole table of a study's results") from None
-    texts = [
-        pl.col(c).fill_null("").str.replace(r"^'([=+\-@])", "$1") if c in table else pl.lit("").alias(c)
-        for c in _TEXT_COLUMNS
-    ]
-    numbers = [
-        pl.col(c).str.replace(",", ".").cast(pl.Float64, strict=False)
-        for c in table.columns
-        if re.fullmatch(_NUMBER_COLUMNS, c)
-    ]
-    table = table.select(*texts, *numbers).with_columns(pl.col(f"^({_COUNT_COLUMNS})$").cast(pl.Int64))
-    if "format_version" in table and (found := table["format_version"].max() or 0) > FORMAT_VERSION:  # type: ignore[operator]
+    records = [(line, record) for line, record in records if record.get("kind")]  # not a row of totals
+    texts = {
+        name: [re.sub(r"^'([=+\-@])", r"\1", record.get(name, "")) for _, record in records] for name in _TEXT_COLUMNS
+    }
+    known = {_column(name): name for name in (*_COUNT_COLUMNS, *_MEASURE_COLUMNS)}
+    numbers = {
+        known[key]: [_number(record[key], f"{path}, line {line}", math.inf) for line, record in records]
+        for key in (records[0][1] if records else ())
+        if key in known
+    }
+    table = pl.DataFrame(texts | numbers, schema_overrides=dict.fromkeys(numbers, pl.Float64))
+    if (found := max(filter(None, numbers.get("format_version", [])), default=0)) > FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {found!s}, and this typocombine reads {FORMAT_VERSION}; upgrade it"
+            f"{path} has format version {found:g}, and this typocombine reads {FORMAT_VERSION}; upgrade it"
         )
-    if not any(column in table for column in ("gain_LAS", "gain_MLAS", "gain_UPOS")):
+    if not {"gain_LAS", "gain_MLAS", "gain_UPOS"} & set(numbers):
         raise InputError(f"{path}: the column gain_LAS is missing")
+    table = table.cast({name: pl.Int64 for name in _COUNT_COLUMNS if name in table})
     return table if "fold" in table else table.with_columns(fold=1)
 
 
-def _with_settings(
-    path: Path, table: pl.DataFrame, records: list[tuple[int, dict[str, str]]], score: str
-) -> pl.DataFrame:
+def _with_settings(path: Path, table: pl.DataFrame, records: Records, score: str) -> pl.DataFrame:
     """A `size` column that, with the target, leads each row to its own baseline."""
     others = dict.fromkeys(
         key for _, record in records for key in record if key not in (*_SCORES, "target", "auxiliary", "seed")
@@ -139,14 +154,10 @@ def _with_settings(
 
 
 def read_scores(library: Library, path: Path) -> pl.DataFrame:
-    text = read_text(path)
-    for separator in ",;\t":
-        header = {cell.strip('"\r ') for cell in text.partition("\n")[0].split(separator)}
-        if {"target", "auxiliary", "kind"} <= header and any(
-            re.fullmatch(_DISTANCE + "|format_version", c) for c in header
-        ):
-            return _own_results(path, text, separator)
-    records = _records(path, text)
+    records = _records(path, read_text(path))
+    columns = {key for _, record in records[:1] for key in record}
+    if "kind" in columns and columns & set(map(_column, ("format_version", *_DISTANCE_COLUMNS))):
+        return _own_results(path, records)
     rows = []
     sources: dict[str, Source] = {}
     for line, record in records:

@@ -12,8 +12,9 @@ from typocombine.combine.ranking import Filters, rank
 from typocombine.parsing.config import TrainingConfig
 from typocombine.parsing.specification import Specification, Teacher, specify
 from typocombine.ud.library import Library
+from typocombine.ud.schemes import without_subtypes
 from typocombine.ud.sources import Source
-from typocombine.ud.treebank import Treebank, concat, universal
+from typocombine.ud.treebank import Treebank, concat
 
 TRANSFER_SOURCES = 8
 _WORDS_PER_SOURCE = 15_000
@@ -43,7 +44,7 @@ def specify_transfer(
     """
     words = max(_WORDS_PER_SOURCE, 4 * _WORDS_PER_SOURCE // len(sources))
     pooled = concat([source.sample(0, words=words) for source in sources]).without("lemma", "xpos", "feats", "deps")
-    pooled, target = pooled.with_columns(deprel=universal(pl.col("deprel"))), without_trees(target)
+    pooled, target = without_subtypes(pooled), without_trees(target)
     second = replace(config, reads="words+tags" if target.train.has("upos") else "words")
     first = second if config.encoder else replace(config, reads="tags")
     teacher = specify(target.with_train(pooled), [], first, own_text=target.train)

@@ -70,7 +70,7 @@ def perform(trial: Trial) -> Outcome:
     spec, monitor, start = trial.specification, Monitor(trial.label, draws_curve=trial.detailed), time.perf_counter()
     if trial.signature["code"] != code_digest():
         raise TypocombineError("the worker has another typocombine than the process that planned the run")
-    model = execute(spec, monitor, with_tokenizer=trial.detailed).model
+    model = execute(spec, monitor, with_tokenizer=trial.detailed, calibrates=bool(trial.keep_in)).model
     seconds = time.perf_counter() - start
     if trial.keep_in:
         model.save(trial.keep_in)

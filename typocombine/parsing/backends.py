@@ -7,7 +7,7 @@ from typing import Any
 
 from typocombine.errors import choose, require_extra
 from typocombine.parsing.compact import settings as compact
-from typocombine.parsing.config import RANDOM, TrainingConfig
+from typocombine.parsing.config import PRETRAINED, RANDOM, TrainingConfig
 from typocombine.parsing.protocol import Parser
 from typocombine.parsing.stanza import settings as stanza
 
@@ -22,7 +22,7 @@ class Backend:
     settings: Callable[[TrainingConfig, int, float], Any]
     """From a config, the target's words and the mix's expansion to a dataclass of all the settings.
 
-    It has the number of `updates`, and a rough cost on one core in `seconds`. What the parser cannot do is refused.
+    It has `updates`, `batch_words`, and a rough cost on one core in `seconds`. What cannot be done is refused.
     """
     default_init: str
     runs_encoder_itself: bool = False
@@ -49,7 +49,7 @@ BACKENDS = {
         "train",
         ("torch", "safetensors", "numba"),
         compact.settings_for,
-        RANDOM,
+        PRETRAINED,
     ),
     "stanza": Backend(
         "typocombine.parsing.stanza.parser:StanzaParser",

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast, overload
+from zipfile import is_zipfile
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,7 @@ import polars as pl
 from typocombine.arrays import Array
 from typocombine.errors import DamagedError, InputError
 from typocombine.parsing.backends import backend
+from typocombine.parsing.card import CARD_FILE, Card, as_markdown
 from typocombine.parsing.casing import usual_case
 from typocombine.parsing.confidence import with_confidence, without_confidence
 from typocombine.parsing.filling import filled, lacks_arc, require_one_root
@@ -21,6 +24,7 @@ from typocombine.parsing.protocol import Parser, ProbabilisticParser
 from typocombine.parsing.tokenizer.options import TextOptions
 from typocombine.parsing.word_lists import from_words
 from typocombine.storage import atomic_folder, digest_files, digest_value, protect_folder, read_document, write_document
+from typocombine.ud.archives import unzip_beside
 from typocombine.ud.finished import is_finished
 from typocombine.ud.reader import normalised, to_treebank
 from typocombine.ud.treebank import ANNOTATION, Treebank
@@ -58,7 +62,8 @@ def _verified_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a model: it has no {MANIFEST}{hint}")
     manifest = read_document(folder / MANIFEST, FORMAT_VERSION)
     for name, digest in manifest["files"].items():
-        if not (folder / name).is_file() or digest_files([folder / name]) != digest:
+        # The card is for people, who may add to it.
+        if name != CARD_FILE and (not (folder / name).is_file() or digest_files([folder / name]) != digest):
             raise DamagedError(f"the model is damaged: {folder / name} is missing or has changed since it was saved")
     return manifest
 
@@ -87,13 +92,17 @@ class StoredModel:
     signature: dict[str, Any]
     """The model's own, and a hash of its `files`."""
     seen: Array
+    card: Card
 
     @classmethod
     def at(cls, folder: Path) -> Self:
         manifest = _verified_manifest(folder)
         protect_folder(folder, MANIFEST)
         return cls(
-            folder.resolve(), manifest["signature"] | {"files": digest_value(manifest["files"])}, _read_seen(folder)
+            folder.resolve(),
+            manifest["signature"] | {"files": digest_value(manifest["files"])},
+            _read_seen(folder),
+            manifest.get("card") or {},
         )
 
 
@@ -108,6 +117,10 @@ class Model:
     known_words: pl.Series
     seen: Array
     """The fingerprints of the sentences that it, or a model that it continues, learned from."""
+    card: Card | None = None
+    """Its language, sources, licence and scores. A model of format 2 has none."""
+    unzipped: "TemporaryDirectory[str] | None" = None
+    """Holds the files of a model from a zip, for as long as it lives."""
 
     def __repr__(self) -> str:
         recipe = self.signature["recipe"]
@@ -208,12 +221,22 @@ class Model:
                 json.dumps(self.known_words.to_list(), ensure_ascii=False), encoding="utf-8"
             )
             (scratch / _SEEN).write_text(json.dumps(self.seen.tobytes().hex()), encoding="utf-8")
+            if self.card:
+                (scratch / CARD_FILE).write_text(as_markdown(self.card), encoding="utf-8")
             files = {path.name: digest_files([path]) for path in sorted(scratch.iterdir())}
             parts = {"lemmatiser": bool(self.lemmatiser), "tokenizer": bool(self.tokenizer)}
-            write_document(scratch / MANIFEST, FORMAT_VERSION, {"signature": self.signature, **parts, "files": files})
+            write_document(
+                scratch / MANIFEST,
+                FORMAT_VERSION,
+                {"card": self.card, "signature": self.signature, **parts, "files": files},
+            )
 
     @classmethod
     def load(cls, folder: Path, device: str = "auto") -> Self:
+        if folder.is_file() and is_zipfile(folder):
+            scratch = TemporaryDirectory(prefix="typocombine-")
+            unzip_beside(MANIFEST, folder, Path(scratch.name))
+            return replace(cls.load(Path(scratch.name), device), unzipped=scratch)
         manifest = _verified_manifest(folder)
         protect_folder(folder, MANIFEST)
         return cls(
@@ -223,4 +246,5 @@ class Model:
             tokenizer_class().load(folder) if manifest["tokenizer"] else None,
             _read_known_words(folder),
             _read_seen(folder),
+            manifest.get("card"),
         )

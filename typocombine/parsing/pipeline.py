@@ -33,8 +33,11 @@ def encode_ahead(specifications: Iterable[Specification], threads: int | None = 
             encoder.encode(text, device, threads or cores())
 
 
-def execute(spec: Specification, monitor: Monitor, *, with_tokenizer: bool = True) -> Trained:
-    """A model that is only scored or consulted needs no tokenizer, and gets no calibration of its confidence either."""
+def execute(
+    spec: Specification, monitor: Monitor, *, with_tokenizer: bool = True, calibrates: bool | None = None
+) -> Trained:
+    """A model that is only scored or consulted needs no tokenizer and, by default, then no calibrated confidence."""
+    calibrates = with_tokenizer if calibrates is None else calibrates
     fit, signature = backend(spec.config.parser).load_fit(), spec.signature
     parts, teacher, pseudo_labelled = list(spec.mix.parts), None, None
     if spec.teacher:
@@ -54,9 +57,7 @@ def execute(spec: Specification, monitor: Monitor, *, with_tokenizer: bool = Tru
     tokenizer = tokenizer_class().train(target) if from_words and with_tokenizer else None
     # Last, so that the others' working memory is free again before the networks take theirs. The mix is a new
     # one, so that what training caches on it does not pile up over a study.
-    parser = fit(
-        replace(spec, mix=Mix(target, tuple(parts[1:]), spec.mix.strategy)), monitor, calibrates=with_tokenizer
-    )
+    parser = fit(replace(spec, mix=Mix(target, tuple(parts[1:]), spec.mix.strategy)), monitor, calibrates=calibrates)
     inherited = [spec.start.model.seen] if spec.start and spec.start.model else []
     seen = np.unique(np.concatenate([*map(word_fingerprints, parts), *inherited]))
     model = Model(signature, parser, lemmatiser, tokenizer, target.words["form"].unique().sort(), seen)

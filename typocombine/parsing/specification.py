@@ -26,6 +26,8 @@ from typocombine.ud.treebank import Treebank
 from typocombine.version import __version__
 
 log = logging.getLogger(__name__)
+BUDGET = ("updates", "batch_words")
+"""The settings in which two systems must agree to be compared."""
 _ENCODED_WORDS, _LEAST_ENCODED_WORDS = 60_000, 10_000
 """Of all auxiliaries together, and of each: encoding a word costs as much as ten updates on it."""
 _PACKAGE = Path(__file__).parents[1]
@@ -133,16 +135,18 @@ def specify(
         encoder = find_encoder(config.encoder, config.feature_cache)
         if strategy.ratio is not None and teacher is None:
             words = max(_ENCODED_WORDS // max(len(auxiliaries), 1), _LEAST_ENCODED_WORDS)
-            auxiliaries = [auxiliary.sample(0, words=words) for auxiliary in auxiliaries]
+            auxiliaries = [one if one.size <= words else one.sample(0, words=words) for one in auxiliaries]
     mix, config = (
         Mix(target.train, tuple(auxiliaries), strategy),
         replace(config, init=config.init or parser.default_init),
     )
-    expansion = (as_long_as.mix if as_long_as else mix).expansion
-    settings = parser.settings(config, mix.target.size, expansion)
+    settings = parser.settings(config, mix.target.size, mix.expansion)
     if (start := start_for(str(config.init), settings, target)) is None:
         config = replace(config, init=RANDOM)
-        settings = parser.settings(config, mix.target.size, expansion)
+        settings = parser.settings(config, mix.target.size, mix.expansion)
+    if as_long_as:
+        budget = {name: getattr(as_long_as.settings, name) for name in BUDGET}
+        settings = replace(settings, **budget)
     return Specification(config, mix, target.dev, settings, start, encoder, own_text or mix.target, lexicon, teacher)
 
 

@@ -63,7 +63,8 @@ def _looks_ours(path: Path) -> bool:
 
 def _model_listing(folder: Path) -> Listing:
     files = _document(folder / _MODEL).get("files")
-    return dict.fromkeys([*files, _MODEL]) if files else {}
+    # Of a model's files, only the card is ever edited.
+    return {name: files[name] if name == "README.md" else None for name in [*files, _MODEL]} if files else {}
 
 
 def _recognised_listing(folder: Path, marker: str) -> Listing:

@@ -27,7 +27,7 @@ DISTANCE_METHOD = "weighted-head-dependent"
 """The default of every typology verb that measures a distance. docs/methods.md shows why."""
 
 
-class Subjects(Protocol):
+class Describable(Protocol):
     """The treebanks or languages to describe. A method that needs only `metadata` never has text counted."""
 
     @property
@@ -39,7 +39,7 @@ class Subjects(Protocol):
 
 @dataclass(frozen=True)
 class Method:
-    vectors: Callable[[Subjects, Options], Vectors]
+    vectors: Callable[[Describable, Options], Vectors]
     needs: Literal["trees", "tags", "language"] = "trees"
     metric: str = "cosine"
     covers: Callable[[Metadata], object] = lambda metadata: True
@@ -61,7 +61,7 @@ def _counter(rules: Rules, options: Options) -> PatternCounter:
 
 
 def _patterns(
-    count: Callable[[PatternCounter, sparse.csr_array], Counts], subjects: Subjects, options: Options
+    count: Callable[[PatternCounter, sparse.csr_array], Counts], subjects: Describable, options: Options
 ) -> Vectors:
     profiles = subjects.profiles
     for row in np.flatnonzero(profiles.lack_trees):
@@ -72,14 +72,14 @@ def _patterns(
     return relative(profiles.names, counts.matrix, words, lambda c: counter.pattern(counts.keys[c]), options.min_count)
 
 
-def _weighted_sides(subjects: Subjects, options: Options) -> Vectors:
+def _weighted_sides(subjects: Describable, options: Options) -> Vectors:
     plain, table = _patterns(PatternCounter.sides, subjects, options), shipped_weights()
     # A subtype has the weight of its relation.
     names = (re.sub(r"[:@].*(?=_(precedes|follows)_)", "", str(plain.feature(c))) for c in range(plain.values.shape[1]))
     return plain.weighted(np.array([table.get(name, 1.0) for name in names]))
 
 
-def _pos_trigrams(subjects: Subjects, options: Options) -> Vectors:
+def _pos_trigrams(subjects: Describable, options: Options) -> Vectors:
     def trigram(column: int) -> str:
         return "_".join(TRIGRAM_TAGS[tag] for tag in np.unravel_index(column, (len(TRIGRAM_TAGS),) * 3))
 
@@ -88,12 +88,12 @@ def _pos_trigrams(subjects: Subjects, options: Options) -> Vectors:
     return relative(profiles.names, counts, _words(profiles, options), trigram, options.min_count)
 
 
-def _spelling(subjects: Subjects, options: Options) -> Vectors:
+def _spelling(subjects: Describable, options: Options) -> Vectors:
     counts = subjects.profiles.tally("spelling")
     return relative(subjects.profiles.names, counts, counts.sum(axis=1), "bucket_{}".format, options.min_count)
 
 
-def _genealogy(subjects: Subjects, options: Options) -> Vectors:
+def _genealogy(subjects: Describable, options: Options) -> Vectors:
     """One feature each for the family, the genus and the language. What is unknown is shared with none."""
     lineages = [
         (

@@ -1,4 +1,4 @@
-"""Unpacking the treebanks of a `.tgz`, `.tar.xz` or `.zip`."""
+"""Unpacking the treebanks of a `.tgz`, `.tar.xz` or `.zip`, and the model of a `.zip`."""
 
 import lzma
 import shutil
@@ -12,12 +12,13 @@ from typing import IO
 
 from typocombine import progress
 from typocombine.errors import InputError
-from typocombine.storage import atomic_folder
+from typocombine.storage import atomic_folder, protect
 from typocombine.ud import limits
 from typocombine.ud.sources import is_conllu
 
 _MARKER = "UNPACKED"
 _TAR_ENDINGS = (".tgz", ".tar.gz", ".tar.xz", ".tar")
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, BadGzipFile, EOFError, lzma.LZMAError, zlib.error, RuntimeError)
 Member = tuple[str, int, IO[bytes]]
 """A plain file's name, size and content. Links and devices are never followed or made."""
 
@@ -80,9 +81,31 @@ def unpack(archive: Path, folder: Path, verify: Callable[[Path], None] = lambda 
                 raise InputError(f"{archive} holds no treebanks: no .conllu files were found in it")
             verify(scratch)
             (scratch / _MARKER).write_text(archive.name, encoding="utf-8")
-    except (tarfile.TarError, zipfile.BadZipFile, BadGzipFile, EOFError, lzma.LZMAError, zlib.error, RuntimeError):
+    except _DAMAGE:
         raise InputError(f"{archive} is not a whole .tgz, .tar.xz or .zip archive") from None
     except (InputError, OSError):
         if not is_unpacked(folder):  # otherwise another process has just done the same work
             raise
     progress.report(label, 1)
+
+
+def unzip_beside(marker: str, archive: Path, folder: Path) -> None:
+    """Copy the zip's one file named `marker`, and the files that lie beside it, to `folder` and nowhere else."""
+    protect(archive)
+    try:
+        with zipfile.ZipFile(archive) as zipped:
+            files = {
+                PurePosixPath(i.filename.replace("\\", "/").replace(":", "_")): i
+                for i in zipped.infolist()
+                if not i.is_dir()
+            }
+            if len(found := [path.parent for path in files if path.name == marker]) != 1:
+                raise InputError(f"{archive} must hold one {marker}, and holds {len(found)}")
+            wanted = {path.name: info for path, info in files.items() if path.parent == found[0] and path.name != ".."}
+            if sum(info.file_size for info in wanted.values()) > limits.UNPACKED_BYTES:
+                raise InputError(f"{archive} unpacks to more than the limit of {limits.UNPACKED_BYTES >> 30} GiB")
+            for name, info in wanted.items():
+                with zipped.open(info) as content, (folder / name).open("wb") as file:
+                    shutil.copyfileobj(content, file)
+    except _DAMAGE:
+        raise InputError(f"{archive} is not a whole .zip archive") from None

@@ -21,7 +21,7 @@ from typocombine.parsing.compact.given import Given
 from typocombine.parsing.compact.scores import one_hot
 
 _SCORED_HEADS = 3  # under which a repair weighs every relation
-_FORBIDDEN = np.float32(-1)
+_FORBIDDEN, _GIVEN_WORTH = np.float32(-1), np.float32(4)
 
 
 def _only(labels: Array, size: int) -> Array:
@@ -102,7 +102,9 @@ class Decoder:
         under_scored = np.stack([relations, *np.split(elsewhere, _SCORED_HEADS - 1)], axis=2)
         # No other word becomes the root.
         arcs = np.where(np.eye(length, dtype=bool) & (heads != np.arange(length))[..., None], _FORBIDDEN, arcs)
-        repair(trees, arcs, scored, under_scored, tags, self.parser.rules)
+        # A conflict with a given relation is settled at the cost of a predicted one, not by moving the given one.
+        worth = np.where(self.given.has_relation[scores.rows[sentences]], _GIVEN_WORTH, np.float32(1))
+        repair(trees, arcs * worth[..., None], scored, under_scored, tags, self.parser.rules)
         slots = (scored == trees[:, HEAD, :, None]).argmax(axis=-1)
         return trees, under_scored[*np.indices(slots.shape), slots, trees[:, RELATION]]
 

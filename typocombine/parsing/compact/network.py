@@ -49,7 +49,4 @@ class Network(nn.Module):
         return tags, self.trees(in_context, batch.present, dropout.output)
 
     def large_matrices(self) -> list[Tensor]:
-        named = self.named_parameters()
-        return [
-            p for name, p in named if ".weight_" in name or name.endswith(("roles.weight", "encoder.linear.weight"))
-        ]
+        return [p for name, p in self.named_parameters() if ".weight_" in name or name == "trees.roles.weight"]

@@ -11,6 +11,8 @@ from typocombine.parsing.compact.layers import variational_dropout, zeroed
 from typocombine.parsing.compact.settings import Dropout, Shape
 from typocombine.ud.inventory import TAGS
 
+_ENCODER_SCALE = 0.1  # with hundreds of inputs of size 1, each update of the projection would swamp the spelling
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -41,7 +43,9 @@ class EncoderProjection(nn.Module):
         self.linear = zeroed(nn.Linear(inputs, outputs, bias=False))
 
     def forward(self, encoded: Tensor, dropout: float) -> Tensor:
-        return self.linear.forward(variational_dropout((encoded - self.mean) / self.deviation, dropout))
+        return self.linear.forward(
+            variational_dropout((encoded - self.mean) * (_ENCODER_SCALE / self.deviation), dropout)
+        )
 
 
 class WordRepresentation(nn.Module):

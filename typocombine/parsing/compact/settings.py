@@ -60,26 +60,37 @@ SHAPES = {
     "large": Shape(embedding=112, hidden=128, layers=3, scorer=64),
 }
 """Each has its pretrained networks."""
+_QUICK = Settings(SHAPES["small"], Dropout(0.3, 0.15, 0.1, 0.15), passes=9)
 _STANDARD = Settings(
     SHAPES["large"],
-    Dropout(0.4, 0.33, 0.3, 0.15),
-    passes=20,
+    Dropout(0.4, 0.33, 0.3, 0.3),
+    passes=22,
+    batch_words=600,
     word_dropout=0.1,
     adam_rate=0.005,
     matrix_rate=0.003,
     matrix_decay=0.002,
 )
-FROM_RANDOM = {
-    "quick": Settings(SHAPES["small"], Dropout(0.3, 0.15, 0.1, 0.15), passes=9),
-    "standard": _STANDARD,
-    "best": replace(_STANDARD, passes=32, members=4),
-}
+FROM_RANDOM = {"quick": _QUICK, "standard": _STANDARD, "best": replace(_STANDARD, passes=32, members=5)}
+# Weights that know something already need less dropout and fewer passes, and must neither move nor decay as fast.
+_FINE_STANDARD = replace(
+    _STANDARD, dropout=Dropout(0.32, 0.26, 0.24, 0.3), passes=18, matrix_rate=0.001, matrix_decay=0.0002
+)
 FINE_TUNING = {
-    effort: replace(settings, matrix_rate=settings.matrix_rate / 3, matrix_decay=settings.matrix_decay / 10)
-    for effort, settings in FROM_RANDOM.items()
+    "quick": replace(
+        _QUICK,
+        dropout=Dropout(0.19, 0.1, 0.06, 0.15),
+        passes=6,
+        batch_words=600,
+        adam_rate=0.007,
+        matrix_rate=0.002,
+        matrix_decay=0.0004,
+    ),
+    "standard": _FINE_STANDARD,
+    "best": replace(_FINE_STANDARD, members=5),
 }
 _TUNED_WORDS = 23_000
-_FEWEST_UPDATES = 60
+_FEWEST_UPDATES, _SMALLEST_BATCH = 150, 100
 
 
 def settings_for(config: TrainingConfig, target_words: int, expansion: float) -> Settings:
@@ -91,5 +102,5 @@ def settings_for(config: TrainingConfig, target_words: int, expansion: float) ->
     passes = config.passes or max(2, round(settings.passes * min(scale ** (0.4 if scale > 1 else 0.6), 5)))
     words = passes * target_words * expansion
     # No batch is larger than the target, or the target alone would see fewer words in each update than a mix.
-    batch_words = min(settings.batch_words, max(40, int(words) // _FEWEST_UPDATES), target_words)
+    batch_words = min(settings.batch_words, max(_SMALLEST_BATCH, int(words) // _FEWEST_UPDATES), target_words)
     return replace(settings, passes=passes, batch_words=batch_words, updates=ceil(words / batch_words))

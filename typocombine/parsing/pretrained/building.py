@@ -14,7 +14,15 @@ from typocombine.parsing.compact.settings import SHAPES, Dropout, Settings
 from typocombine.parsing.config import RANDOM, TrainingConfig
 from typocombine.parsing.monitor import Monitor
 from typocombine.parsing.pipeline import execute
-from typocombine.parsing.pretrained.index import FINGERPRINTS, FORMAT_VERSION, INDEX, Index, fingerprints, spelling
+from typocombine.parsing.pretrained.index import (
+    FINGERPRINTS,
+    FORMAT_VERSION,
+    INDEX,
+    LICENCE,
+    Index,
+    fingerprints,
+    spelling,
+)
 from typocombine.parsing.pretrained.sources import Selection, deal_languages, select
 from typocombine.parsing.specification import Specification, specify
 from typocombine.storage import atomic_file, digest_files, digest_value, write_document, write_text
@@ -26,10 +34,10 @@ from typocombine.ud.treebank import concat
 from typocombine.workers import cores, on_cores
 
 SHARES = 3
-_PLAN, _NOTICE, _LICENCE = "plan.txt", "SOURCES.md", "CC BY-SA 4.0"
+_PLAN, _NOTICE = "plan.txt", "SOURCES.md"
 _CREDITS = f"""# Networks pretrained by typocombine
 
-These weights are under {_LICENCE}. They were learned from the Universal Dependencies treebanks below. Each one's
+These weights are under {LICENCE}. They were learned from the Universal Dependencies treebanks below. Each one's
 README, at github.com/UniversalDependencies, names the people who annotated it. A network `SIZE-N` has seen every
 share but the Nth.
 
@@ -127,7 +135,7 @@ def _write_index(folder: Path, selection: Selection, languages: dict[str, int], 
     content = {"networks": networks, "languages": languages, "sources": sources, "left_out": selection.left_out}
     rows = "".join("| {treebank} | {licence} | {words:,} | {share} |\n".format(**source) for source in sources)
     write_text(folder / _NOTICE, _CREDITS + rows)
-    write_document(folder / INDEX, FORMAT_VERSION, {"licence": _LICENCE, **content})
+    write_document(folder / INDEX, FORMAT_VERSION, {"licence": LICENCE, **content})
 
 
 def build(library: Library, folder: Path, scale: float, workers: int | None) -> Index:

@@ -19,6 +19,7 @@ from typocombine.ud.treebank import Treebank
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 PRETRAINED_SETTING = "TYPOCOMBINE_PRETRAINED"
+LICENCE = "CC BY-SA 4.0"
 SHIPPED = Path(__file__).parent / "networks"
 INDEX, FINGERPRINTS = "index.json", "fingerprints.npz"
 _CHANCE_SHAPES = 0.02  # lists and formulae have the same trees in any language

@@ -6,7 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import polars as pl
 
 from typocombine.combine.mixing import Mix
 from typocombine.errors import InputError
@@ -16,7 +15,8 @@ from typocombine.parsing.specification import Specification
 from typocombine.parsing.stanza.parser import StanzaParser
 from typocombine.parsing.stanza.runner import bare, run_stanza, with_flat_trees
 from typocombine.parsing.stanza.settings import Settings
-from typocombine.ud.treebank import Treebank, concat, universal
+from typocombine.ud.schemes import without_subtypes
+from typocombine.ud.treebank import Treebank, concat
 from typocombine.ud.writer import write
 
 _DEV_WORDS = 3000
@@ -63,7 +63,7 @@ def _laid_out(mix: Mix, seed: int) -> tuple[Treebank, Treebank]:
     )
     everything = bare(mix.treebank)
     borrowed = everything.take(chosen[mix.sources[chosen] > 0]).without("xpos", "feats")
-    return everything.take(chosen[mix.sources[chosen] == 0]), borrowed.with_columns(deprel=universal(pl.col("deprel")))
+    return everything.take(chosen[mix.sources[chosen] == 0]), without_subtypes(borrowed)
 
 
 def fit(spec: Specification, monitor: Monitor, *, calibrates: bool) -> StanzaParser:
