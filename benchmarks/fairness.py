@@ -45,7 +45,7 @@ def verdicts(treebanks: Path, scratch: Path) -> None:
     """A gain of nothing is the same training with other seeds. A real one comes from a third more sentences."""
     bench = Bench(treebanks, scratch)
     heading("Target", "True gain in LAS", "Called help: one seed", f"{SEEDS} seeds, the default")
-    for name in TARGETS[:2]:
+    for name in TARGETS[:1]:
         fewer, more = (
             bench.outcomes(target, bench.baselines(target, bench.specified(target, [target.train], _REPEATS)))
             for target in (bench.target(name, _SENTENCES), bench.target(name, _MORE_SENTENCES))

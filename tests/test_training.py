@@ -20,6 +20,8 @@ from typocombine.experiments.trial import Trial
 from typocombine.parsing import specification
 from typocombine.parsing.compact.optimisers import Optimiser
 from typocombine.parsing.config import TrainingConfig
+from typocombine.parsing.monitor import Monitor
+from typocombine.parsing.pipeline import execute
 from typocombine.parsing.specification import specify
 from typocombine.parsing.stanza import settings as stanza
 from typocombine.ud.library import SAMPLE
@@ -161,3 +163,11 @@ def test_a_student_learns_from_a_teachers_parses(model, cli):
     alone, student = (tc.score(unseen, tc.parse(name, unseen))["LAS"] for name in ("alone", "student"))
     assert student > alone + 10
     assert "--self-train" in cli("train", "few.conllu", "--teacher", model, "-o", "m", status=2).err
+
+
+def test_a_baseline_learns_from_its_extra_passes_just_what_a_placebo_would_teach(target):
+    config, unmarked = TrainingConfig(effort="quick", passes=2), replace(STRATEGIES["balanced"], marks_sources=False)
+    placebo = specify(target, [target.train], config, strategy=unmarked)
+    baseline = specify(target, [], config, as_long_as=specify(target, [tc.read(sample("Irish"))], config))
+    parses = [execute(spec, Monitor(), with_tokenizer=False).model.annotate(target.dev) for spec in (placebo, baseline)]
+    assert parses[0].words.equals(parses[1].words) and baseline.signature["auxiliaries"] == []

@@ -87,6 +87,8 @@ class Specification:
     """Text in the target's language, on which the encoder's vectors are standardised."""
     lexicon: pl.DataFrame | None
     teacher: Teacher | None
+    self_mixing: Strategy | None
+    """How a baseline's own sentences stand in for auxiliaries, in a parser that learns tags and trees jointly."""
 
     @cached_property
     def signature(self) -> dict[str, Any]:
@@ -99,7 +101,7 @@ class Specification:
             "train": mix.target.digest,
             "dev": self.dev.digest,
             "auxiliaries": [auxiliary.digest for auxiliary in mix.auxiliaries],
-            "strategy": asdict(mix.strategy) if mix.auxiliaries else None,
+            "strategy": asdict(mix.strategy) if mix.auxiliaries else self.self_mixing and asdict(self.self_mixing),
             "lexicon": None if lexicon is None else digest_value(lexicon.to_dict(as_series=False)),
             "recipe": {key: getattr(config, key) for key in ("parser", "effort", "seed", "reads", "device")},
             "settings": asdict(self.settings),
@@ -127,7 +129,11 @@ def specify(
     teacher: Teacher | None = None,
     own_text: Treebank | None = None,
 ) -> Specification:
-    """A baseline is trained `as_long_as` the system that it is compared with: for as many updates of the same size."""
+    """A baseline is trained `as_long_as` the system that it is compared with: for as many updates of the same size.
+
+    Where that system reads auxiliaries, the baseline reads its own sentences as if they were, for universal labels
+    alone. More passes over XPOS and FEATS would cost a small target some LAS, which any auxiliary would seem to add.
+    """
     parser, strategy, encoder = backend(config.parser), strategy or STRATEGIES[config.strategy], None
     if config.encoder and not parser.runs_encoder_itself:
         if "words" not in config.reads:
@@ -147,7 +153,11 @@ def specify(
     if as_long_as:
         budget = {name: getattr(as_long_as.settings, name) for name in BUDGET}
         settings = replace(settings, **budget)
-    return Specification(config, mix, target.dev, settings, start, encoder, own_text or mix.target, lexicon, teacher)
+    is_control = as_long_as and as_long_as.mix.auxiliaries
+    self_mixing = replace(STRATEGIES["balanced"], marks_sources=False) if is_control else None
+    return Specification(
+        config, mix, target.dev, settings, start, encoder, own_text or mix.target, lexicon, teacher, self_mixing
+    )
 
 
 def wall_seconds(specifications: Sequence[Specification], workers: int) -> float:

@@ -1,12 +1,14 @@
 """From a specification to a trained compact parser."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import torch
 
 from typocombine.arrays import Array, factorize
+from typocombine.combine.mixing import Mix
 from typocombine.evaluation.scores import score
 from typocombine.parsing import runtime
 from typocombine.parsing.compact.features import learn_vocabulary, spellings, to_bags
@@ -109,6 +111,8 @@ def _withheld(spec: Specification) -> Array:
 
 
 def fit(spec: Specification, monitor: Monitor, *, calibrates: bool) -> CompactParser:
+    if spec.self_mixing:
+        spec = replace(spec, mix=Mix(spec.mix.target, (spec.mix.target,), spec.self_mixing))
     mix, config = spec.mix, spec.config
     settings: Settings = spec.settings
     start = CompactParser.load(spec.start.folder) if spec.start else None
