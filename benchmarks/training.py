@@ -8,7 +8,6 @@ from timing import AVX2, Cost, cli, heading, joined, measure, python, row, split
 
 import typocombine as tc
 from typocombine.parsing.pretrained.index import current_index
-from typocombine.ud.splits import hold_out
 from typocombine.ud.tokens import texts
 from typocombine.ud.treebank import concat
 
@@ -77,7 +76,7 @@ def training(treebanks: Path, scratch: Path) -> None:
         )
     limited = [*AVX2, *cli("train", "maltese", *data, "--effort", "quick", "-o", "model")]
     report("`train --effort quick`, AVX2 only", [measure(limited, repeats=3)], [])
-    whole_job = measure(cli("run", "maltese", "--workers", 1, *data))
+    whole_job = measure(cli("run", "maltese", "--workers", 2, *data))
     report("`run`, ranking included", [whole_job], [])
     verified = measure(cli("recommend", "maltese", "--verify", "--workers", 1, "--json", *data))
     report(f"`recommend --verify`, {len(json.loads(verified.output))} candidates", [verified], [])
@@ -114,24 +113,15 @@ def training(treebanks: Path, scratch: Path) -> None:
 def sizes(treebanks: Path, scratch: Path) -> None:
     """No treebank here has a million words, so that target is many joined, whose vocabulary is the worse case.
 
-    They are of the languages that one pretrained network has not seen, so that it may serve as their start.
+    No pretrained network is free of all of its sentences, so it starts at random.
     """
     tc.write(tc.read(split_file(treebanks, "Maltese-MUDT", "train")).sample(0, sentences=50), scratch / "few.conllu")
     library, shares = tc.Library(treebanks), current_index().languages
-    unseen = [s for s in library.sources.values() if s.metadata.has_text and shares.get(s.metadata.language) == 1]
-    many = concat([library.read(source, split) for source in unseen for split in source.files])
-    many, held_out = hold_out(many.without("xpos").sample(0, words=_LARGE_WORDS * 10 // 9), 1)
-    tc.write(many, scratch / "many.conllu")
-    heading("Target", "Options", "CPU seconds", "Peak MB", "LAS on held-out sentences", "Start")
-    for name, file, variants in (
-        ("50 sentences", "few.conllu", ("quick", "standard")),
-        (f"{many.size:,} words", "many.conllu", ("quick", "quick --init random", "standard")),
-    ):
-        for options in variants:
-            cost = measure(
-                cli("train", scratch / file, "--effort", *options.split(), "-o", scratch / "m", "--overwrite")
-            )
-            model, test = tc.load(scratch / "m"), held_out.sample(0, words=20_000)
-            las = tc.score(test, model.annotate(test))["LAS"] if file == "many.conllu" else ""
-            start = (model.signature["start"] or {"name": "random"})["name"]
-            row(name, f"`--effort {options}`", round(cost.cpu), round(cost.megabytes), las, start)
+    chosen = [s for s in library.sources.values() if s.metadata.has_text and shares.get(s.metadata.language) == 1]
+    many = concat([library.read(source, split) for source in chosen for split in source.files])
+    tc.write(many.without("xpos").sample(0, words=_LARGE_WORDS), scratch / "many.conllu")
+    heading("Target", "Effort", "CPU seconds", "Peak MB")
+    for name, file in (("50 sentences", "few.conllu"), (f"{_LARGE_WORDS:,} words", "many.conllu")):
+        for effort in ("quick", "standard"):
+            cost = measure(cli("train", scratch / file, "--effort", effort, "-o", "model"))
+            row(name, f"`{effort}`", round(cost.cpu), round(cost.megabytes))

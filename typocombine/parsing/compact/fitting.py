@@ -124,7 +124,7 @@ def fit(spec: Specification, monitor: Monitor, *, calibrates: bool) -> CompactPa
     release = int(_WITHHELD_UNTIL * settings.updates)
     dev = spec.dev.sample(0, words=_CURVE_WORDS if monitor.draws_curve else 0)
 
-    is_long = mix.treebank.size > _LARGE_MIX_WORDS
+    is_long = settings.members > 1 or mix.treebank.size > _LARGE_MIX_WORDS
     with runtime.isolated(), runtime.without_kernel_cache() if is_long else nullcontext():
         for member, rng in enumerate(np.random.default_rng(config.seed).spawn(settings.members)):
             torch.default_generator.manual_seed(int(rng.integers(2**63)))
