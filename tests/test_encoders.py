@@ -51,8 +51,11 @@ def test_an_encoder_raises_a_real_score_and_the_model_records_its_revision(real)
 
 
 @downloads
-def test_a_words_vector_is_the_mean_of_the_middle_layers_over_its_subwords():
+@pytest.mark.parametrize(("instructions", "tolerance"), [("AVX2", 0.002), ("ALL", 0.04)], ids=["floats", "int8"])
+def test_a_words_vector_is_the_mean_of_the_middle_layers_over_its_subwords(monkeypatch, instructions, tolerance):
     from transformers import AutoModel, AutoTokenizer
+
+    from typocombine.parsing.encoders import transformer
 
     forms, encoder = ["Unbelievably", "tall", "giraffes", "graze", "."], find_encoder(ENCODER, None)
     given = AutoTokenizer.from_pretrained(ENCODER)(forms, is_split_into_words=True, return_tensors="pt")
@@ -60,7 +63,17 @@ def test_a_words_vector_is_the_mean_of_the_middle_layers_over_its_subwords():
         layers = AutoModel.from_pretrained(ENCODER)(**given, output_hidden_states=True).hidden_states
     mean = torch.cat(layers[encoder.layers // 2 + 1 : encoder.layers + 1]).mean(dim=0).numpy()
     expected = np.array([mean[[n == word for n in given.word_ids()]].mean(axis=0) for word in range(len(forms))])
-    assert np.abs(encoder.encode(words(*forms), "cpu") - expected).mean() < 0.03 * np.abs(expected).mean()
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", instructions)
+    transformer.load.cache_clear()
+    found = encoder.encode(words(*forms), "cpu")
+    transformer.load.cache_clear()
+    assert np.abs(found - expected).mean() < tolerance * np.abs(expected).mean()
+
+
+@downloads
+def test_any_number_of_threads_gives_the_same_vectors():
+    encoder, english = find_encoder(ENCODER, None), tc.read(sample("English"))
+    assert np.array_equal(encoder.encode(english, "cpu", 1), encoder.encode(english, "cpu", 3))
 
 
 @downloads

@@ -28,14 +28,14 @@ def report(label: str, share: float) -> None:
 
 
 def reporter(label: str) -> Callable[[float], None]:
-    """Reports a task's share whenever it reaches another whole percent."""
-    last = -1
+    """Reports a task's share whenever it reaches another whole percent. Any thread may call it."""
+    last, listener = -1, _listener.get()
 
     def report_share(share: float) -> None:
         nonlocal last
-        if (percent := int(100 * share)) != last:
+        if listener and (percent := int(100 * share)) != last:
             last = percent
-            report(label, share)
+            listener(label, share)
 
     return report_share
 

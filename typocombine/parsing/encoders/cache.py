@@ -55,13 +55,16 @@ def _fill(vectors: Array, encoder: Encoder, treebank: Treebank, device: str, thr
             return
         from typocombine.parsing.encoders.transformer import encode_words
 
-        report, done, total = progress.reporter("Encoding"), 0, treebank.lengths[missing].sum()
+        report, done, total = progress.reporter("Encoding"), list[int](), treebank.lengths[missing].sum()
+
+        def on_batch(words: int) -> None:
+            done.append(words)
+            report(sum(done) / total)
+
         for first in range(0, len(missing), _SENTENCES_PER_COMMIT):
             chunk = missing[first : first + _SENTENCES_PER_COMMIT]
             rows = ranges(starts[chunk], treebank.lengths[chunk])
-            for words, found in encode_words(encoder, treebank.take(chunk), device, threads):
-                vectors[rows[words]], done = found, done + len(words)
-                report(done / total)
+            vectors[rows] = encode_words(encoder, treebank.take(chunk), device, threads, on_batch)
             if database:
                 with database:
                     stored = ((keys[n], vectors[starts[n] : starts[n + 1]].tobytes()) for n in chunk)

@@ -1,6 +1,6 @@
 """A vector for each word, from the lower layers of a Hugging Face encoder."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -16,11 +16,13 @@ from typocombine.errors import InputError
 from typocombine.parsing import runtime
 from typocombine.parsing.compact.features import distinct
 from typocombine.parsing.encoders.encoder import Encoder, folder_revision, unavailable
+from typocombine.parsing.encoders.quantised import has_fast_int8, quantise
 from typocombine.ud.treebank import Treebank
 
 _WINDOW = 510  # subwords, between the marks for the start and the end
 _WORD_SUBWORDS = 24  # a longer word keeps its first
-_BATCH_SUBWORDS = 1024
+_BATCH_SUBWORDS = {"cpu": 320, "gpu": 16_000}  # on a CPU, few enough for a layer's activations to stay in its cache
+_CALIBRATION_SHAPE = (4, 32)
 
 
 @contextmanager
@@ -47,16 +49,20 @@ def load(encoder: Encoder, device: str) -> tuple[Any, Any]:
     try:
         with _quiet():
             tokenizer = AutoTokenizer.from_pretrained(encoder.name, add_prefix_space=True, **source)
-            network = AutoModel.from_pretrained(encoder.name, num_hidden_layers=encoder.layers, **source)
+            network = AutoModel.from_pretrained(
+                encoder.name, num_hidden_layers=encoder.layers, dtype=torch.float32, **source
+            )
     except (OSError, ValueError) as error:
         raise unavailable(encoder.name, error) from None
     if None in (tokenizer.cls_token_id, tokenizer.sep_token_id):
         raise InputError(f"{encoder.name} is not an encoder of BERT's kind")
-    if runtime.has_fast_bfloat16(device):
-        for module in network.modules():
-            if isinstance(module, torch.nn.Linear):
-                module.bfloat16()
-    return tokenizer, network.eval().to(device)
+    network = network.eval().to(device)
+    if has_fast_int8(device):
+        # Which inputs are huge hardly depends on the text, so any subwords serve, and the same for every language.
+        subwords = np.random.default_rng(0).integers(len(tokenizer), size=_CALIBRATION_SHAPE)
+        subwords[:, 0], subwords[:, -1] = tokenizer.cls_token_id, tokenizer.sep_token_id
+        quantise(network, torch.as_tensor(subwords))
+    return tokenizer, network
 
 
 def _subwords(tokenizer: Any, treebank: Treebank) -> tuple[Array, Array]:
@@ -77,17 +83,20 @@ def _windows(treebank: Treebank, sizes: Array, window: int) -> Array:
     return np.flatnonzero((treebank.ids == 1) | (np.diff(part, prepend=0) > 0))
 
 
-def encode_words(encoder: Encoder, treebank: Treebank, device: str, threads: int) -> Iterator[tuple[Array, Array]]:
-    """A batch at a time: rows of the treebank's words, and their vectors [word, width]."""
+def encode_words(
+    encoder: Encoder, treebank: Treebank, device: str, threads: int, on_batch: Callable[[int], None]
+) -> Array:
+    """[word, width]. Each batch is worked out on one thread, and `on_batch` is then told its number of words."""
     device = runtime.device_for(device, prefers_gpu=True)
     with runtime.isolated():
         tokenizer, network = load(encoder, device)
     subwords, sizes = _subwords(tokenizer, treebank)
     firsts = _windows(treebank, sizes, min(_WINDOW, network.config.max_position_embeddings - 4))
     words, starts = np.diff(firsts, append=treebank.size), offsets(sizes)[firsts]
-    lengths = np.diff(starts, append=len(subwords))
-    order = np.argsort(lengths, kind="stable")
-    for batch in np.split(order, np.flatnonzero(np.diff(np.cumsum(lengths[order] + 2) // _BATCH_SUBWORDS)) + 1):
+    lengths, vectors = np.diff(starts, append=len(subwords)), np.empty((treebank.size, encoder.width), np.float16)
+
+    @torch.inference_mode()
+    def encode_batch(batch: Array) -> None:
         # [window, position]: the start mark, the subwords, the end mark, and padding.
         positions, ends = np.arange(lengths[batch].max() + 2), lengths[batch, None] + 1
         is_subword = (positions > 0) & (positions < ends)
@@ -96,9 +105,14 @@ def encode_words(encoder: Encoder, treebank: Treebank, device: str, threads: int
         rows = ranges(firsts[batch], words[batch])
         arrays = ids, positions <= ends, is_subword, owners(sizes[rows])
         given, mask, kept, word_of = (torch.as_tensor(array, device=device) for array in arrays)
-        in_bfloat16 = torch.autocast("cpu", enabled=runtime.has_fast_bfloat16(device))
-        with runtime.isolated(threads), torch.inference_mode(), in_bfloat16:
-            layers = network(given, attention_mask=mask, output_hidden_states=True).hidden_states
-            mean = torch.stack([layer[kept] for layer in layers[encoder.layers // 2 + 1 :]]).float().mean(dim=0)
-            sums = mean.new_zeros(len(rows), encoder.width).index_add_(0, word_of, mean)
-        yield rows, sums.cpu().numpy() / sizes[rows, None]
+        layers = network(given, attention_mask=mask, output_hidden_states=True).hidden_states
+        mean = torch.stack([layer[kept] for layer in layers[encoder.layers // 2 + 1 :]]).mean(dim=0)
+        sums = mean.new_zeros(len(rows), encoder.width).index_add_(0, word_of, mean)
+        vectors[rows] = sums.cpu().numpy() / sizes[rows, None]
+        on_batch(len(rows))
+
+    order, most = np.argsort(lengths, kind="stable"), _BATCH_SUBWORDS["cpu" if device == "cpu" else "gpu"]
+    batches = np.split(order, np.flatnonzero(np.diff(np.cumsum(lengths[order] + 2) // most)) + 1)
+    with runtime.isolated():
+        runtime.for_each(encode_batch, batches, threads if device == "cpu" else 1)
+    return vectors
