@@ -27,6 +27,8 @@ class Strategy:
     """Auxiliary words in a mixed epoch of a small target."""
     size_exponent: float = 0
     """An auxiliary's share grows with this power of its size. At 0, no large one drowns out a closer one."""
+    shares: tuple[float, ...] = ()
+    """Each auxiliary's part of the auxiliary words, where they are not to follow from the sizes."""
 
     @property
     def most_words(self) -> int | None:
@@ -92,7 +94,8 @@ class Mix:
         sizes = np.array([auxiliary.size for auxiliary in self.auxiliaries], dtype=float)
         if self.strategy.ratio is None:
             return sizes
-        weights, words, left = sizes**self.strategy.size_exponent, np.zeros(len(sizes)), self._auxiliary_words
+        weights = np.array(self.strategy.shares) if self.strategy.shares else sizes**self.strategy.size_exponent
+        words, left = np.zeros(len(sizes)), self._auxiliary_words
         order = np.argsort(sizes / weights, kind="stable")
         for position, source in enumerate(order):
             words[source] = min(left * weights[source] / weights[order[position:]].sum(), MOST_REPEATS * sizes[source])

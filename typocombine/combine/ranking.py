@@ -38,8 +38,12 @@ class Filters:
     """`commercial`, or the start of a licence's name."""
     min_words: int = 0
     max_words: int | None = None
+    same_language: bool = True
+    """Whether other treebanks of the target's language are candidates."""
 
-    def admit(self, metadata: Metadata, words: int) -> bool:
+    def admit(self, metadata: Metadata, words: int, target: Metadata) -> bool:
+        if not self.same_language and metadata.same_language(target):
+            return False
         return metadata.is_licensed(self.licence) and self.min_words <= words <= (self.max_words or words)
 
 
@@ -184,7 +188,7 @@ def rank(
     small = profiles.size() < STABLE_WORDS
     kept = by_name | ((~small | small.all()) & is_defined(vectors, metric)[1:])
     kept &= 2 * profiles.size("blank_forms") <= profiles.size()
-    kept &= [filters.admit(s.metadata, words) for s, words in zip(pool.candidates, pool.lent_words, strict=True)]
+    kept &= [filters.admit(s.metadata, n, metadata) for s, n in zip(pool.candidates, pool.lent_words, strict=True)]
     if not (rows := np.flatnonzero(kept) + 1).size:
         raise InputError(f"no candidate for {metadata.name} passes the filters")
 

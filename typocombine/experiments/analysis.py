@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from typocombine.experiments.choices import EVERYTHING
 from typocombine.experiments.correlation import POOLED, correlations
-from typocombine.experiments.grid import EVERYTHING
 from typocombine.experiments.picks import picks
 from typocombine.experiments.results import LENGTH_COLUMNS
 

@@ -2,12 +2,14 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from typocombine.combine.mixing import STRATEGIES
+from typocombine.combine.ranking import RANKERS
 from typocombine.errors import InputError, choose, unknown_name
 from typocombine.parsing.backends import backend
 from typocombine.parsing.config import PRETRAINED, RANDOM
@@ -36,6 +38,8 @@ class Design(BaseModel):
 
     targets: Some[str]
     auxiliaries: Annotated[list[str | Some[str]], BeforeValidator(_listed)] = []
+    nearest: dict[str, Annotated[int, Field(ge=1, le=1000)]] = {}
+    candidates: Annotated[list[str], BeforeValidator(_listed)] = []
     seeds: Some[Annotated[int, Field(ge=0, lt=2**31)]] = [1]
     target_sizes: Some[Count | Literal["all"]] = ["all"]
     size_unit: Literal["sentences", "words"] = "sentences"
@@ -80,7 +84,12 @@ def read_design(path: Path) -> Design:
             unknown = problem["type"] == "extra_forbidden"
             causes.setdefault(key, mistake(key, unknown_name("key", key, Design.model_fields) if unknown else cause))
         raise InputError("\n".join(causes.values())) from None
-    for key, check in (("strategies", lambda name: choose("strategy", name, STRATEGIES)), ("parsers", backend)):
+    checks: dict[str, Callable[[str], object]] = {
+        "strategies": lambda name: choose("strategy", name, STRATEGIES),
+        "nearest": lambda name: choose("method", name, RANKERS),
+        "parsers": backend,
+    }
+    for key, check in checks.items():
         try:
             for name in getattr(design, key):
                 check(name)
@@ -97,6 +106,7 @@ def read_design(path: Path) -> Design:
         update={
             "targets": [beside(name) for name in design.targets],
             "auxiliaries": [beside(a) if isinstance(a, str) else [beside(n) for n in a] for a in design.auxiliaries],
+            "candidates": [beside(name) for name in design.candidates],
             "init": design.init and beside(design.init),
             "encoder": design.encoder and beside(design.encoder),
             "lexicon": design.lexicon and beside(design.lexicon),

@@ -10,9 +10,10 @@ from pathlib import Path
 import polars as pl
 
 from typocombine import progress
-from typocombine.combine.corpora import AuxiliaryReader, Target
+from typocombine.combine.corpora import AuxiliaryReader, Corpus, Target
 from typocombine.combine.overlap import HeldOut
-from typocombine.errors import InputError, some_of
+from typocombine.errors import InputError
+from typocombine.experiments.choices import EVERYTHING, SINGLE, Choice, named_choices, ranked_choices
 from typocombine.experiments.design import MOST_RUNS, Design
 from typocombine.experiments.encoder_choice import with_chosen_encoder
 from typocombine.experiments.transfer import TRANSFER_SOURCES, nearest_sources, specify_transfer
@@ -20,7 +21,7 @@ from typocombine.experiments.trial import Trial
 from typocombine.parsing.backends import backend
 from typocombine.parsing.config import RANDOM, TrainingConfig
 from typocombine.parsing.specification import BUDGET, Specification, specify
-from typocombine.typology.names import auxiliaries_for, expand, with_distinct_names
+from typocombine.typology.names import expand, with_distinct_names
 from typocombine.typology.profiler import STABLE_WORDS
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
@@ -29,7 +30,7 @@ from typocombine.ud.tagsets import lexicon_of, read_lexicon
 from typocombine.ud.treebank import Treebank
 
 log = logging.getLogger(__name__)
-BASELINE, EVERYTHING = "none", "everything"
+BASELINE = "none"
 ROUTES = ("delexicalised", "relexicalised")
 OTHER_SENTENCES = "other-sentences"
 _EQUAL_WORDS = 10_000
@@ -62,21 +63,6 @@ class Grid:
     sources: dict[str, Source]
     training_data: dict[tuple[str, str], Treebank]
     """What each target is profiled from, at each size."""
-
-
-def _choices(library: Library, design: Design, target: Source) -> list[list[Source]]:
-    """A name gives single auxiliaries, however many it stands for. A list gives one set."""
-    choices, kin = [], []
-    for entry in design.auxiliaries:
-        found = auxiliaries_for(library, [entry] if isinstance(entry, str) else entry, target)
-        found = [source for source in found if source.identity != target.identity]
-        kin += [s for s in found if s.metadata.same_language(target.metadata) and not design.same_language]
-        found = [source for source in found if source not in kin]
-        choices += [[source] for source in found] if isinstance(entry, str) else [found] * bool(found)
-    if kin:
-        message = "%s: left out %s, of its own language; same_language = true allows them"
-        log.warning(message, target.name, some_of([source.name for source in kin]))
-    return list({tuple(source.identity for source in choice): choice for choice in choices}.values())
 
 
 def _cut(treebank: Treebank, size: int | str, unit: str) -> Treebank:
@@ -113,72 +99,86 @@ class _Planner:
             feature_cache=library.workspace.resolve() / "features",
         )
 
-    def add_target(self, source: Source, choices: list[list[Source]]) -> None:
-        design, sources = self.design, {member.name: member for choice in choices for member in choice}
+    def with_known_names(self, choices: Iterable[Choice]) -> list[Choice]:
+        """Each once, and with one name for each treebank throughout the study."""
+        choices, known = list(choices), self.grid.sources
+        members = with_distinct_names([s for choice in choices for s in choice.sources], beside=list(known.values()))
+        known.update({source.name: source for source in members})
+        named = {source.identity: source for source in members}
+        return list(dict.fromkeys(replace(c, sources=tuple(named[s.identity] for s in c.sources)) for c in choices))
+
+    def add_target(self, source: Source, choices: list[Choice]) -> None:
+        design = self.design
         whole = load_splits(self.library, source, for_scoring=True, needs="tags" if design.tagger_only else "trees")
-        self.grid.sources.update(sources | {source.name: source})
         for fold, splits in enumerate(folds(whole, design.folds) if design.folds else [whole], 1):
             for part in (splits.train, splits.dev, splits.test):
                 part.require_text().require_tags()
                 if not design.tagger_only:
                     part.require_trees()
-            target = Target.of(source, splits)
-            corpora = self.reader.gather(target, list(sources.values()))
-            if removed := sum(corpus.removed for corpus in (target.corpus, *corpora)):
-                log.info("%s: removed %d copies or translations of its dev and test sentences", source.name, removed)
-            auxiliaries = {name: corpus.treebank for name, corpus in zip(sources, corpora, strict=True)}
-            config = with_chosen_encoder(self.config, target, None)
-            names = [[member.name for member in choice] for choice in choices]
+            target, corpora = Target.of(source, splits), dict[Source, Corpus]()
+            self._gather(target, choices, corpora)
+            config, named = with_chosen_encoder(self.config, target, None), list(corpora)
             for cell, spec in chain(
-                self._mixes(target, config, fold, names, auxiliaries),
-                self._transfers(target, config, fold, auxiliaries),
+                *(self._mixes(target, size, config, fold, choices, corpora) for size in design.target_sizes),
+                self._transfers(target, config, fold, named),
             ):
                 label = f"{source.name} ({cell.size}) + {cell.auxiliary}, seed {cell.seed}".replace("UD_", "")
                 budget = {name: getattr(spec.settings, name) for name in BUDGET}
                 self.grid.trials[replace(cell, **budget)] = Trial(spec, target.test, label)
+            if removed := sum(corpus.removed for corpus in (target.corpus, *corpora.values())):
+                log.info("%s: removed %d copies or translations of its dev and test sentences", source.name, removed)
+
+    def _gather(self, target: Target, choices: list[Choice], corpora: dict[Source, Corpus]) -> None:
+        """Add to `corpora` the choices' treebanks that it lacks, cleared of the target's held-out sentences."""
+        new = list(dict.fromkeys(source for choice in choices for source in choice.sources if source not in corpora))
+        corpora.update(zip(new, self.reader.gather(target, new), strict=True))
 
     def _mixes(
         self,
         whole: Target,
+        size: int | str,
         config: TrainingConfig,
         fold: int,
-        choices: list[list[str]],
-        auxiliaries: dict[str, Treebank],
+        named: list[Choice],
+        corpora: dict[Source, Corpus],
     ) -> Iterator[tuple[Cell, Specification]]:
         """Each mix, after a baseline of its length. Mixes of one length repeat the same baseline."""
-        design, equal = self.design, _equal_words(auxiliaries.values())
-        mixes = [("+".join(names), "single" if len(names) == 1 else "set", names) for names in choices]
-        if design.merge_everything and sum(len(names) == 1 for names in choices) > 2:
-            mixes.append((EVERYTHING, EVERYTHING, list(auxiliaries)))
-        budgeted = cache(lambda name, budget: _cut(auxiliaries[name], equal if budget == "equal" else budget, "words"))
-        for size in design.target_sizes:
-            train = _cut(whole.train, size, design.size_unit)
-            self.grid.training_data.setdefault((whole.source.name, str(size)), train)
-            lexicon = _lexicon(design, whole, train)
-            target = whole.with_train(train.without("head", "deprel") if design.tagger_only else train)
-            for parser, seed in product(design.parsers, design.seeds):
-                alone, own = (
-                    Cell(whole.source.name, str(size), parser, fold, seed),
-                    replace(config, parser=parser, seed=seed),
+        design, train = self.design, _cut(whole.train, size, self.design.size_unit)
+        self.grid.training_data.setdefault((whole.source.name, str(size)), train)
+        choices = self.with_known_names([*named, *ranked_choices(self.library, design, whole.source, train)])
+        self._gather(whole, choices, corpora)
+        members = tuple(dict.fromkeys(source for choice in choices for source in choice.sources))
+        if design.merge_everything and sum(choice.kind == SINGLE for choice in choices) > 2:
+            choices.append(Choice(members, EVERYTHING))
+        equal, lexicon = _equal_words(corpora[source].treebank for source in members), _lexicon(design, whole, train)
+        budgeted = cache(lambda source, n: _cut(corpora[source].treebank, equal if n == "equal" else n, "words"))
+        target = whole.with_train(train.without("head", "deprel") if design.tagger_only else train)
+        for parser, seed in product(design.parsers, design.seeds):
+            alone, own = (
+                Cell(whole.source.name, str(size), parser, fold, seed),
+                replace(config, parser=parser, seed=seed),
+            )
+            if backend(parser).default_init == RANDOM and len(design.parsers) > 1:
+                own = replace(own, init=None)  # `init` is meant for the parser that can take it
+            if not choices:
+                yield alone, specify(target, [], own, lexicon=lexicon)
+            for choice, strategy, budget in product(choices, design.strategies, design.auxiliary_words):
+                parts = [budgeted(source, budget) for source in choice.sources]
+                spec = specify(target, parts, replace(own, strategy=strategy), shares=choice.shares, lexicon=lexicon)
+                yield alone, specify(target, [], own, as_long_as=spec, lexicon=lexicon)
+                yield (
+                    replace(alone, auxiliary=choice.name, kind=choice.kind, strategy=strategy, budget=str(budget)),
+                    spec,
                 )
-                if backend(parser).default_init == RANDOM and len(design.parsers) > 1:
-                    own = replace(own, init=None)  # `init` is meant for the parser that can take it
-                if not mixes:
-                    yield alone, specify(target, [], own, lexicon=lexicon)
-                for (name, kind, names), strategy, budget in product(mixes, design.strategies, design.auxiliary_words):
-                    parts = [budgeted(member, budget) for member in names]
-                    spec = specify(target, parts, replace(own, strategy=strategy), lexicon=lexicon)
-                    yield alone, specify(target, [], own, as_long_as=spec, lexicon=lexicon)
-                    yield replace(alone, auxiliary=name, kind=kind, strategy=strategy, budget=str(budget)), spec
 
     def _transfers(
-        self, target: Target, config: TrainingConfig, fold: int, auxiliaries: dict[str, Treebank]
+        self, target: Target, config: TrainingConfig, fold: int, auxiliaries: list[Source]
     ) -> Iterator[tuple[Cell, Specification]]:
         if not self.design.zero_trees:
             return
         if not auxiliaries:
             raise InputError("zero_trees needs auxiliaries to transfer from")
-        nearest = nearest_sources(self.library, target, [self.grid.sources[n] for n in auxiliaries], TRANSFER_SOURCES)
+        nearest = nearest_sources(self.library, target, auxiliaries, TRANSFER_SOURCES)
         sources = [self.reader.gather(target, [source])[0].treebank for source in nearest]
         for seed in self.design.seeds:
             for route, spec in zip(ROUTES, specify_transfer(target, sources, replace(config, seed=seed)), strict=True):
@@ -188,17 +188,18 @@ class _Planner:
 def plan(library: Library, design: Design, device: str = "auto") -> Grid:
     """Every name is resolved before any file is read, and every file is read before anything trains."""
     targets, _ = expand(library, design.targets, for_profiles=False)
-    choices = [_choices(library, design, target) for target in targets]
-    members = with_distinct_names([s for found in choices for choice in found for s in choice], beside=targets)
-    named = {source.identity: source for source in members}
-    mixes = sum(1 + len(found) * len(design.strategies) * len(design.auxiliary_words) for found in choices)
+    planner = _Planner(library, design, device)
+    planner.grid.sources.update({target.name: target for target in targets})
+    choices = [named_choices(library, design, target) for target in targets]
+    planner.with_known_names(chain(*choices))  # all at once, so that of two with one name neither keeps it
+    ranked = sum(design.nearest.values())
+    mixes = sum(1 + (len(found) + ranked) * len(design.strategies) * len(design.auxiliary_words) for found in choices)
     if (
         runs := mixes * len(design.target_sizes) * len(design.parsers) * len(design.seeds) * (design.folds or 1)
     ) > MOST_RUNS:
         raise InputError(f"the study has {runs:,} runs; the limit is {MOST_RUNS:,}")
-    planner = _Planner(library, design, device)
     for target, found in progress.track(
         zip(targets, choices, strict=True), "Reading the study's treebanks", len(targets)
     ):
-        planner.add_target(target, [[named[source.identity] for source in choice] for choice in found])
+        planner.add_target(target, planner.with_known_names(found))
     return planner.grid

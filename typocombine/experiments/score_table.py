@@ -11,7 +11,8 @@ import polars as pl
 
 from typocombine.errors import InputError
 from typocombine.evaluation.scores import HEADLINE
-from typocombine.experiments.grid import BASELINE, EVERYTHING
+from typocombine.experiments.choices import EVERYTHING
+from typocombine.experiments.grid import BASELINE
 from typocombine.experiments.results import FORMAT_VERSION, LENGTH_COLUMNS, pair_table, with_gains
 from typocombine.storage import read_text
 from typocombine.typology.methods import METHODS

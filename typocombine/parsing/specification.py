@@ -125,6 +125,7 @@ def specify(
     *,
     as_long_as: Specification | None = None,
     strategy: Strategy | None = None,
+    shares: Sequence[float] = (),
     lexicon: pl.DataFrame | None = None,
     teacher: Teacher | None = None,
     own_text: Treebank | None = None,
@@ -135,6 +136,8 @@ def specify(
     alone. More passes over XPOS and FEATS would cost a small target some LAS, which any auxiliary would seem to add.
     """
     parser, strategy, encoder = backend(config.parser), strategy or STRATEGIES[config.strategy], None
+    if len(set(shares)) > 1 and strategy.ratio is not None:
+        strategy = replace(strategy, shares=tuple(shares))
     if config.encoder and not parser.runs_encoder_itself:
         if "words" not in config.reads:
             raise InputError("an encoder reads words, and --reads tags hides them")
