@@ -9,8 +9,11 @@ import polars as pl
 import pytest
 import torch
 from helpers import COMMAND, chain, limited, on_linux, sample, saved, sentence
+from polars.testing import assert_frame_equal
 
 import typocombine as tc
+from typocombine.parsing.compact import context
+from typocombine.parsing.compact.layers import Linear
 from typocombine.parsing.fingerprints import is_among
 from typocombine.parsing.word_lists import from_words
 from typocombine.ud.library import SAMPLE
@@ -172,3 +175,29 @@ def test_a_parse_is_the_same_on_any_number_of_threads(model, monkeypatch):
         torch.set_num_threads(threads)
         found.add(to_text(tc.parse(model, sample("Irish"), confidence=True)))
     assert len(found) == 1
+
+
+def test_padding_reaches_no_word_of_an_lstm():
+    lstm, lengths = torch.nn.LSTM(5, 4, bidirectional=True), [7, 1, 4]
+    words, present = torch.randn(7, 3, 5), (torch.arange(7)[:, None] < torch.tensor(lengths)).float()
+    with torch.inference_mode():
+        for run in (context._gated, context._packed):
+            together = run(lstm, words, present)
+            for place, length in enumerate(lengths):
+                assert torch.allclose(together[:length, place], lstm(words[:length, place])[0], atol=1e-6)
+
+
+def test_filling_and_doubts_do_not_depend_on_the_other_sentences(model, monkeypatch):
+    gold, loaded = tc.read(saved("g.conllu", sample("English").read_text() + chain(1) + chain(2))), tc.load(model)
+    headless = gold.without("head")
+    together = to_text(loaded.annotate(headless, fill=True)), loaded.parser.doubts(gold)
+    monkeypatch.setattr("typocombine.parsing.compact.scores._BATCH_WORDS", 1)
+    assert to_text(loaded.annotate(headless, fill=True)) == together[0]
+    assert_frame_equal(loaded.parser.doubts(gold), together[1], abs_tol=1e-3)
+
+
+def test_a_large_product_is_the_same_in_parsing_as_in_training():
+    layer, words = Linear(128, 47), torch.randn(30, 100, 128)
+    with torch.inference_mode():
+        parsing = layer(words.clone().transpose(0, 1))
+    assert torch.allclose(parsing, layer(words.transpose(0, 1)), atol=1e-5)

@@ -38,7 +38,7 @@ def sibling(tree, word):
 def test_the_decoder_finds_what_networkx_finds(size, seed, with_ties):
     rng = np.random.default_rng(seed)
     scores = (rng.integers(3, size=(size, size)) if with_ties else rng.normal(size=(size, size))).astype(np.float32)
-    tree = best_trees(scores[None])[0].tolist()
+    tree = best_trees(scores[None], np.array([len(scores)]))[0].tolist()
     edges = nx.DiGraph()
     for word, head in itertools.product(range(size), repeat=2):  # a costly root arc is used only once
         edges.add_edge("root" if word == head else head, word, weight=float(scores[word, head]) - 1000 * (word == head))

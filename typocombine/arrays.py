@@ -25,6 +25,12 @@ def ranges(starts: Array | int, lengths: Array) -> Array:
     return np.asarray(np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], lengths))
 
 
+def padded(starts: Array, lengths: Array) -> tuple[Array, Array]:
+    """Ranges side by side as [position, range], each padded with its last item, and which places are no padding."""
+    positions = np.arange(lengths.max())[:, None]
+    return starts + np.minimum(positions, lengths - 1), positions < lengths
+
+
 def codes(values: pl.Series, labels: list[str]) -> Array:
     """Each value's position among `labels`, or -1."""
     if not labels:

@@ -21,7 +21,8 @@ def filled(given: Treebank, predicted: Iterable[pl.Series], rows: Array | None =
     for column in predicted:
         own = given.words[column.name]
         whole = column if rows is None else own.clone().scatter(rows, column)
-        columns.append(whole.zip_with(_is_blank(own), own))
+        is_blank = _is_blank(own)
+        columns.append(whole if is_blank.all() else whole.zip_with(is_blank, own))
     return given.with_columns(**{column.name: column for column in columns})
 
 

@@ -51,6 +51,7 @@ class Decoder:
         if possible is None:
             return scores.arcs()
         arcs, relations = scores.arcs(possible), self.given.relations[scores.rows]
+        possible &= scores.present[:, None]
         # By Bayes' rule, a given relation favours the heads under which it is likely.
         seeking = (relations >= 0) & (possible.sum(axis=-1) > 1)
         if len(sentences := np.flatnonzero(seeking.any(axis=1))):
@@ -93,7 +94,7 @@ class Decoder:
     ) -> tuple[Array, Array]:
         """Trees within their constraints, and the chance of each one's relations. The arrays are of these sentences."""
         heads, length = trees[:, HEAD], arcs.shape[-1]
-        ranked, left = [heads], arcs.copy()
+        ranked, left = [heads], np.where(scores.present[sentences, None], arcs, -np.inf)
         while len(ranked) < _SCORED_HEADS:
             np.put_along_axis(left, ranked[-1][..., None], -np.inf, axis=-1)
             ranked.append(left.argmax(axis=-1))
@@ -104,19 +105,19 @@ class Decoder:
         arcs = np.where(np.eye(length, dtype=bool) & (heads != np.arange(length))[..., None], _FORBIDDEN, arcs)
         # A conflict with a given relation is settled at the cost of a predicted one, not by moving the given one.
         worth = np.where(self.given.has_relation[scores.rows[sentences]], _GIVEN_WORTH, np.float32(1))
-        repair(trees, arcs * worth[..., None], scored, under_scored, tags, self.parser.rules)
+        repair(trees, scores.lengths[sentences], arcs * worth[..., None], scored, under_scored, tags, self.parser.rules)
         slots = (scored == trees[:, HEAD, :, None]).argmax(axis=-1)
         return trees, under_scored[*np.indices(slots.shape), slots, trees[:, RELATION]]
 
     def decode(self, scores: Scores, logits: dict[str, Array]) -> tuple[dict[str, Array], Array]:
         """Each column's [sentence, word] labels, and the chance of each labelled arc."""
         rows, chosen, arcs = scores.rows, self.tagger.choose(logits), self._arcs(scores)
-        heads, (tags, is_settled) = best_trees(arcs), self._held_tags(rows, chosen)
+        heads, (tags, is_settled) = best_trees(arcs, scores.lengths), self._held_tags(rows, chosen)
         relations = self._relations(scores, heads)
         trees = np.stack([heads, relations.argmax(axis=-1), tags], axis=1)
         of_relation = chance_of(relations, trees[:, RELATION])
 
-        if len(broken := np.flatnonzero(in_conflict(trees, self.parser.rules))):
+        if len(broken := np.flatnonzero(in_conflict(trees, scores.lengths, self.parser.rules))):
             upos_logits = logits["upos"][broken] if "upos" in logits else None
             tag_chances = self._tag_chances(tags[broken], is_settled[broken], upos_logits)
             trees[broken], of_relation[broken] = self._repaired(

@@ -43,10 +43,11 @@ def doubts(parser: "CompactParser", gold: Treebank, encoded: Array | None) -> pl
 
     for scores in map(Scorer(parser, gold.without("upos"), encoded).scores, batches(gold)):
         rows, chances = scores.rows, softmax(scores.tag_logits("upos"))
-        of_tag[rows], other_tag[rows] = _surprisal(chances, tags[rows]), _best_other(chances, tags[rows])
+        scores.store(of_tag, _surprisal(chances, tags[rows]))
+        scores.store(other_tag, _best_other(chances, tags[rows]))
         if relation_names:
-            untagged_arc[rows] = _surprisal(scores.arcs(), heads[rows])
-            untagged_arc[rows] += _surprisal(scores.relations(heads[rows]), relations[rows])
+            arcs, chances = scores.arcs(), scores.relations(heads[rows])
+            scores.store(untagged_arc, _surprisal(arcs, heads[rows]) + _surprisal(chances, relations[rows]))
     of_tag -= np.log(len(tag_names))
     if not relation_names:
         return _table("upos", of_tag, strings(tag_names, other_tag))
@@ -54,10 +55,11 @@ def doubts(parser: "CompactParser", gold: Treebank, encoded: Array | None) -> pl
     # Trees are judged with their tags in sight, so that the parser's own tagging errors raise no doubts.
     for scores in map(Scorer(parser, gold, encoded).scores, batches(gold)):
         rows, arcs, chances = scores.rows, scores.arcs(), scores.relations(heads[scores.rows])
-        of_head[rows], other_head[rows] = _surprisal(arcs, heads[rows]), _best_other(arcs, heads[rows])
-        of_relation[rows] = _surprisal(chances, relations[rows])
-        other_relation[rows] = _best_other(chances, relations[rows])
-        relation_elsewhere[rows] = _surprisal(scores.relations(arcs.argmax(axis=-1)), relations[rows])
+        scores.store(of_head, _surprisal(arcs, heads[rows]))
+        scores.store(other_head, _best_other(np.where(scores.present[:, None], arcs, -1), heads[rows]))
+        scores.store(of_relation, _surprisal(chances, relations[rows]))
+        scores.store(other_relation, _best_other(chances, relations[rows]))
+        scores.store(relation_elsewhere, _surprisal(scores.relations(arcs.argmax(axis=-1)), relations[rows]))
     of_arc, head_ids = of_head + of_relation, np.where(other_head + 1 == gold.ids, 0, other_head + 1)
     return pl.concat(
         [

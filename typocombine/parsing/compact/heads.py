@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from typocombine.arrays import Array
 from typocombine.parsing.compact.labels import Labels
-from typocombine.parsing.compact.layers import variational_dropout, zeroed
+from typocombine.parsing.compact.layers import Linear, variational_dropout, zeroed
 from typocombine.parsing.compact.trees import projective_marginals
 
 _DISTANCE_STEPS = (1, 2, 3, 4, 5, 7, 10, 15, 22, 35)
@@ -47,7 +47,7 @@ class Classifier(nn.Module):
     def __init__(self, width: int, labels: Labels) -> None:
         super().__init__()
         self.register_buffer("parts", torch.from_numpy(labels.parts), persistent=False)
-        self.linear = nn.Linear(width, len(labels.parts))
+        self.linear = Linear(width, len(labels.parts))
         self.bias = nn.Parameter(torch.zeros(len(labels.names)))
         self.plain = labels.column == "xpos"  # each label is its own only part
 
@@ -71,7 +71,7 @@ class TreeScorer(nn.Module):
 
     def __init__(self, width: int, size: int, relations: Labels) -> None:
         super().__init__()
-        self.roles = nn.Linear(width, 4 * size)
+        self.roles = Linear(width, 4 * size)
         self.bilinear = zeroed(nn.Linear(size, _FACTORS * size))
         self.distance = zeroed(nn.Linear(size, _FACTORS * _DISTANCES))
         self.crosses = nn.Linear(size, 1)

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from typocombine.parsing.compact.context import ContextLayers
 from typocombine.parsing.compact.heads import Classifier, LabelScores, TreeScorer, TreeScores
 from typocombine.parsing.compact.labels import Labels
-from typocombine.parsing.compact.layers import variational_dropout
+from typocombine.parsing.compact.layers import Linear, variational_dropout
 from typocombine.parsing.compact.representation import Batch, WordRepresentation
 from typocombine.parsing.compact.settings import Dropout, Shape
 
@@ -25,7 +25,7 @@ class Network(nn.Module):
         self.taggers = nn.ModuleDict({c: Classifier(width + shape.embedding, found) for c, found in tags.items()})
         self.trees = TreeScorer(width, shape.scorer, labels["deprel"]) if has_trees else None
         tag_count = sum(len(found.names) for found in tags.values())
-        self.tag_feedback = nn.Linear(tag_count, width, bias=False) if tags and has_trees else None
+        self.tag_feedback = Linear(tag_count, width, bias=False) if tags and has_trees else None
 
     @property
     def device(self) -> torch.device:
@@ -33,7 +33,7 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch, dropout: Dropout = _NO_DROPOUT) -> tuple[dict[str, LabelScores], TreeScores | None]:
         words, shortcut = self.representation.forward(batch, dropout)
-        state = self.context.layer(0, words)
+        state = self.context.layer(0, words, batch.present)
         if shortcut is not None:
             state = state + shortcut
         dropped = variational_dropout(state, dropout.layer)

@@ -31,14 +31,15 @@ def predict(parser: "CompactParser", treebank: Treebank, encoded: Array | None, 
     chances = np.ones(treebank.size, dtype=np.float32)
 
     @torch.inference_mode()
-    def predict_batch(rows: Array) -> None:
-        scores = scorer.scores(rows)
+    def predict_batch(sentences: Array) -> None:
+        scores = scorer.scores(sentences)
         if decoder:
-            chosen, chances[rows] = decoder.decode(scores, tagger.logits(scores))
+            chosen, of_arcs = decoder.decode(scores, tagger.logits(scores))
+            scores.store(chances, of_arcs)
         else:
             chosen = tagger.choose(tagger.logits(scores))
         for column, labels in chosen.items():
-            predicted[column][rows] = labels
+            scores.store(predicted[column], labels)
 
     runtime.for_each(predict_batch, batches(treebank), min(threads, treebank.size // _WORDS_FOR_A_THREAD))
     columns = [strings(parser.names[column], predicted[column]).alias(column) for column in tagger.columns]

@@ -58,7 +58,7 @@ def _is_below(tree: Array, word: int, ancestor: int) -> bool:
 def _step(tree: Array, arcs: Array, scored: Array, relations: Array, tags: Array, rules: Tables) -> bool:
     """Make the cheapest change that removes conflicts, if there is one."""
     best, least = (-1, 0, 0, 0), np.inf
-    for word in range(len(arcs)):
+    for word in range(tree.shape[1]):
         old_head, old_relation, old_tag = tree[HEAD, word], tree[RELATION, word], tree[TAG, word]
         before = _conflicts(tree, word, old_head, old_relation, old_tag, rules)
         if not before:
@@ -68,7 +68,7 @@ def _step(tree: Array, arcs: Array, scored: Array, relations: Array, tags: Array
             slot_of[scored[word, slot]] = slot
         value = arcs[word, old_head] * relations[word, max(slot_of[old_head], 0), old_relation]
         value += _TAG_WEIGHT * tags[word, old_tag]
-        for head in range(len(arcs)):
+        for head in range(tree.shape[1]):
             if head != old_head and (arcs[word, head] < 0 or _is_below(tree, head, word)):
                 continue
             for relation in range(relations.shape[2]):
@@ -90,12 +90,12 @@ def _step(tree: Array, arcs: Array, scored: Array, relations: Array, tags: Array
 
 
 @compiled
-def in_conflict(trees: Array, rules: Tables) -> Array:
-    """Which of [sentence, 3, word] trees break a constraint."""
+def in_conflict(trees: Array, lengths: Array, rules: Tables) -> Array:
+    """Which of the padded [sentence, 3, word] trees break a constraint."""
     found = np.zeros(len(trees), dtype=np.bool_)
-    for sentence in range(len(trees) if trees.shape[2] <= _LONGEST_SENTENCE else 0):
-        tree = trees[sentence]
-        for word in range(tree.shape[1]):
+    for sentence, length in enumerate(lengths):
+        tree = trees[sentence, :, :length]
+        for word in range(length if length <= _LONGEST_SENTENCE else 0):
             if _conflicts(tree, word, tree[HEAD, word], tree[RELATION, word], tree[TAG, word], rules):
                 found[sentence] = True
                 break
@@ -103,12 +103,14 @@ def in_conflict(trees: Array, rules: Tables) -> Array:
 
 
 @compiled
-def repair(trees: Array, arcs: Array, scored: Array, relations: Array, tags: Array, rules: Tables) -> None:
+def repair(
+    trees: Array, lengths: Array, arcs: Array, scored: Array, relations: Array, tags: Array, rules: Tables
+) -> None:
     """Change `trees` in place. Every step removes a conflict, so the search ends.
 
     For each sentence and word: `arcs` has each head's probability, `scored` a few heads with the present one first,
     `relations` each relation's probability under each of those, and `tags` each tag's probability.
     """
-    for s in range(len(trees)):
-        while _step(trees[s], arcs[s], scored[s], relations[s], tags[s], rules):
+    for s, length in enumerate(lengths):
+        while _step(trees[s, :, :length], arcs[s], scored[s], relations[s], tags[s], rules):
             pass

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from typocombine.arrays import Array
+from typocombine.arrays import Array, padded
 from typocombine.parsing.compact.features import spellings, to_bags
 from typocombine.parsing.compact.heads import ARC, FREE_HEAD, LabelScores, TreeScorer, TreeScores, marginals
 from typocombine.parsing.compact.representation import Batch
@@ -17,7 +18,8 @@ from typocombine.ud.treebank import Treebank
 if TYPE_CHECKING:
     from typocombine.parsing.compact.parser import CompactParser
 
-_BATCH_WORDS = 1500
+_BATCH_WORDS = 3000
+"""With the padding. More would spill out of the processor's cache."""
 
 
 def _mean(tensors: list[Tensor]) -> Tensor:
@@ -36,12 +38,22 @@ def chance_of(chances: Array, chosen: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Of equally long sentences. Heads count from 0 within a sentence, and a root is its own head."""
+    """Of sentences that are padded to one length. Heads count from 0 within a sentence, and a root is its own head."""
 
     rows: Array
-    """[sentence, word]: rows of the treebank's words."""
+    """[sentence, word]: rows of the treebank's words. Padding repeats a sentence's last one."""
+    present: Array
+    """[sentence, word]: false of padding, whose scores mean nothing."""
     _tags: list[dict[str, LabelScores]]
     _trees: list[tuple[TreeScorer, TreeScores]]
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.asarray(self.present.sum(axis=1))
+
+    def store(self, column: Array, values: Array) -> None:
+        """Put [sentence, word] values in their rows of one of the treebank's columns."""
+        column[self.rows[self.present]] = values[self.present]
 
     def _by_sentence(self, members: list[Tensor]) -> Tensor:
         length = self.rows.shape[1]
@@ -58,7 +70,7 @@ class Scores:
         if possible is not None:
             factors = factors.clone()
             factors[[ARC, FREE_HEAD]] -= 1e4 * torch.as_tensor(~possible, device=factors.device)
-        projective = marginals(factors, np.full(len(self.rows), self.rows.shape[1]))[ARC]
+        projective = marginals(factors, self.lengths)[ARC]
         # A sentence that is too long for the chart has its free heads alone.
         crosses = crosses.maximum((projective[:, :1].sum(dim=-1, keepdim=True) == 0).float())
         return projective.lerp_(factors[FREE_HEAD].softmax(dim=-1), crosses).cpu().numpy()
@@ -74,11 +86,11 @@ class Scores:
 
 
 def batches(treebank: Treebank) -> Iterator[Array]:
-    """[sentence, word] rows. Only sentences of one length share a batch, so that no padding sways a parse."""
-    for length in np.unique(treebank.lengths).tolist():
-        alike = np.flatnonzero(treebank.lengths == length)
-        for batch in np.array_split(alike, min(len(alike), len(alike) * length // _BATCH_WORDS + 1)):
-            yield treebank.offsets[batch, None] + np.arange(length)
+    """Sentences of like length. The longest sets a batch's shape, so shapes recur, and oneDNN's kernels with them."""
+    left = np.argsort(-treebank.lengths, kind="stable")
+    while len(left):
+        batch, left = np.split(left, [max(_BATCH_WORDS // treebank.lengths[left[0]], 1)])
+        yield batch
 
 
 class Scorer:
@@ -87,19 +99,20 @@ class Scorer:
     def __init__(self, parser: "CompactParser", treebank: Treebank, encoded: Array | None) -> None:
         bags = to_bags(spellings(treebank, parser.reads), parser.vocabulary, parser.lexicon)
         weights = np.repeat(np.maximum(bags.sizes, 1).astype(np.float32) ** -0.5, bags.sizes)
-        self._networks, self._type_of, self._tags, self._encoded = parser.networks, bags.type_of, treebank.tags, encoded
+        self._networks, self._type_of, self._treebank, self._encoded = parser.networks, bags.type_of, treebank, encoded
         self._types = [network.representation.embed(bags.rows, bags.sizes, weights) for network in parser.networks]
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self._networks[0].device)
 
-    def scores(self, rows: Array) -> Scores:
-        grid, all_tags, all_trees = np.ascontiguousarray(rows.T), [], []
-        type_of, given_tags = self._tensor(self._type_of[grid]), self._tensor(self._tags[grid])
-        present, sources = self._tensor(np.ones(grid.shape, np.float32)), type_of.new_zeros(len(rows))
+    def scores(self, sentences: Array) -> Scores:
+        treebank, all_tags, all_trees = self._treebank, [], []
+        grid, is_word = padded(treebank.offsets[sentences], treebank.lengths[sentences])
+        type_of, given_tags = self._tensor(self._type_of[grid]), self._tensor(treebank.tags[grid])
+        present, sources = self._tensor(is_word.astype(np.float32)), type_of.new_zeros(len(sentences))
         encoded = None if self._encoded is None else self._tensor(self._encoded[grid])
         for network, types in zip(self._networks, self._types, strict=True):
             tags, trees = network.forward(Batch(types[type_of], given_tags, present, sources, encoded))
             all_tags.append(tags)
             all_trees += [(network.trees, trees)] if network.trees and trees else []
-        return Scores(rows, all_tags, all_trees)
+        return Scores(grid.T, is_word.T, all_tags, all_trees)

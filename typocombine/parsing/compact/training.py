@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from typocombine.arrays import Array, owners
+from typocombine.arrays import Array, owners, padded
 from typocombine.combine.mixing import Mix
 from typocombine.parsing.compact.features import Bags
 from typocombine.parsing.compact.heads import FREE_HEAD
@@ -128,8 +128,7 @@ class Trainer:
             sentences = batch_sentences[is_kept[batch_sentences] | (step >= release)]
             sentences = sentences if len(sentences) else np.flatnonzero(is_kept)[:1]
             lengths = treebank.lengths[sentences]
-            positions = np.arange(lengths.max())[:, None]
-            grid, present = treebank.offsets[sentences] + np.minimum(positions, lengths - 1), positions < lengths
+            grid, present = padded(treebank.offsets[sentences], lengths)
             spelled, tagged = self._shown(grid.shape, rng)
             rows, word_of, weights = bags = self._noisy_bags(grid.ravel(), (spelled & present).ravel(), rng)
             embedded = network.representation.embed(rows, np.bincount(word_of, minlength=grid.size), weights)

@@ -167,11 +167,11 @@ def _best_tree(scores: Array, heads: Array) -> None:
 
 
 @compiled
-def best_trees(scores: Array) -> Array:
-    """For each of a batch of equally long sentences, the tree with one root and the highest total score."""
+def best_trees(scores: Array, lengths: Array) -> Array:
+    """For each sentence of a padded batch, the tree with one root and the highest total score."""
     heads = np.zeros(scores.shape[:2], dtype=np.int64)
-    for b in range(len(scores)):
-        _best_tree(scores[b], heads[b])
+    for b, n in enumerate(lengths):
+        _best_tree(scores[b, :n, :n], heads[b])
     return heads
 
 
