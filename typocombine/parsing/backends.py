@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pkgutil import resolve_name
 from typing import Any
 
 from typocombine.errors import choose, require_extra
+from typocombine.memory import import_heavy
 from typocombine.parsing.compact import settings as compact
 from typocombine.parsing.config import PRETRAINED, RANDOM, TrainingConfig
 from typocombine.parsing.protocol import Parser
@@ -33,12 +33,12 @@ class Backend:
 
     def load_class(self) -> type[Parser]:
         self.require()
-        found: type[Parser] = resolve_name(self.parser_class)
+        found: type[Parser] = import_heavy(self.parser_class)
         return found
 
     def load_fit(self) -> Callable[..., Parser]:
         self.require()
-        found: Callable[..., Parser] = resolve_name(self.fit_function)
+        found: Callable[..., Parser] = import_heavy(self.fit_function)
         return found
 
 

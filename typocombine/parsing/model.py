@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,9 +12,11 @@ from zipfile import is_zipfile
 
 import numpy as np
 import polars as pl
+from conllu import TokenList
 
 from typocombine.arrays import Array
 from typocombine.errors import DamagedError, InputError
+from typocombine.memory import collection_paused
 from typocombine.parsing.backends import backend
 from typocombine.parsing.card import CARD_FILE, Card, as_markdown
 from typocombine.parsing.casing import usual_case
@@ -30,8 +33,6 @@ from typocombine.ud.reader import normalised, to_treebank
 from typocombine.ud.treebank import ANNOTATION, Treebank
 
 if TYPE_CHECKING:
-    from conllu import TokenList
-
     from typocombine.parsing.tokenizer.tokenizer import Tokenizer
 
 FORMAT_VERSION = 3
@@ -176,41 +177,39 @@ class Model:
         return parsed if chances is None else with_confidence(parsed, chances[is_new[rows]], is_new)
 
     @overload
-    def __call__(self, text: "str | Treebank | TokenList", **options: Unpack[Options]) -> "list[TokenList]": ...
+    def __call__(self, text: str | Treebank | TokenList, **options: Unpack[Options]) -> list[TokenList]: ...
     @overload
-    def __call__(self, text: list[str], **options: Unpack[Options]) -> "list[list[TokenList]]": ...
+    def __call__(self, text: list[str], **options: Unpack[Options]) -> list[list[TokenList]]: ...
     @overload
-    def __call__(self, text: "Iterable[TokenList | list[str]]", **options: Unpack[Options]) -> "list[TokenList]": ...
+    def __call__(self, text: Iterable[TokenList | list[str]], **options: Unpack[Options]) -> list[TokenList]: ...
 
-    def __call__(self, text: Any, **options: Unpack[Options]) -> "list[TokenList] | list[list[TokenList]]":
+    def __call__(self, text: Any, **options: Unpack[Options]) -> list[TokenList] | list[list[TokenList]]:
         """A text, sentences or lists of words give a list of sentences. A list of texts gives one such list for each.
 
         Each word of a text has `start_char` and `end_char`: where its token stands in that text.
         """
-        from conllu import TokenList
-
         if isinstance(text, Path):
             raise TypeError("a model takes text, not a path; typocombine.parse(model, path) reads a file")
         fill, confidence = options.pop("fill", False), options.pop("confidence", False)
         layout = TextOptions(**cast(dict[str, bool], options))
 
-        def parsed(words: Treebank, spans: Array | None = None) -> list[TokenList]:
-            return self.annotate(words, fill=fill, confidence=confidence).tokenlists(spans)
-
+        annotate = partial(self.annotate, fill=fill, confidence=confidence)
         if isinstance(text, str):
             blocks = self.require_tokenizer().sentences([text], "the text", layout)
-            return [sentence for block in blocks for sentence in parsed(block.treebank, block.spans)]
+            annotated = [(annotate(block.treebank), block.spans) for block in blocks]
+            with collection_paused():
+                return [sentence for block, spans in annotated for sentence in block.tokenlists(spans)]
         if not isinstance(text, Treebank | TokenList):
             text = list(text)
             if not text:
                 return []
             if all(isinstance(each, str) for each in text):
                 found, counts = self.require_tokenizer().documents(text, layout)
-                sentences = iter(parsed(found.treebank, found.spans) if found else ())
+                sentences = iter(annotate(found.treebank).tokenlists(found.spans) if found else ())
                 return [list(islice(sentences, count)) for count in counts]
             if not any(isinstance(each, TokenList | str) for each in text):
-                return parsed(from_words(text))
-        return parsed(to_treebank(text, words_only=not fill))
+                return annotate(from_words(text)).tokenlists()
+        return annotate(to_treebank(text, words_only=not fill)).tokenlists()
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         with atomic_folder(Path(folder), MANIFEST, overwrite) as scratch:

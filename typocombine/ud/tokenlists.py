@@ -1,19 +1,24 @@
 """To and from the conllu library's TokenLists, which the Python API accepts and yields."""
 
-import gc
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import polars as pl
+from conllu import Metadata, Token, TokenList, parser
 
 from typocombine.arrays import Array, codes, offsets
+from typocombine.memory import collection_paused
 from typocombine.ud.inventory import COLUMNS
 
-if TYPE_CHECKING:
-    from conllu import TokenList
+
+class PlacedToken(Token):
+    """A token of raw text, with where it stands there. Slots spare each a dictionary of attributes."""
+
+    __slots__ = ("end_char", "start_char")
+    start_char: int
+    end_char: int
 
 
 def _attributes(cell: str) -> dict[str, str | None]:
@@ -32,35 +37,21 @@ def _head(cell: str) -> int | None:
     return int(cell) if cell.isascii() and cell.isdecimal() and len(cell) < 10 else None
 
 
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Each collection would walk through all the tokens that are made so far, and find none to free."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def _values(cells: pl.Series, read: Callable[[str], Any]) -> Iterable[Any]:
     """Each distinct cell is read once. A value that can be changed is copied, so that no two tokens share it."""
-    distinct = cells.unique()
-    values, positions = [read(cell) for cell in distinct], codes(cells, distinct.to_list()).tolist()
+    distinct = cells.unique().to_list()
+    values, positions = list(map(read, distinct)), codes(cells, distinct).tolist()
     found = map(values.__getitem__, positions)
-    if cells.name not in ("feats", "deps", "misc"):
+    if not any(isinstance(value, dict | list) for value in values):
         return found
     return (value if value is None or isinstance(value, str) else value.copy() for value in found)  # odd DEPS stay text
 
 
-def to_tokenlists(rows: pl.DataFrame, sizes: Array, comments: pl.Series, spans: Array | None) -> "list[TokenList]":
+def to_tokenlists(rows: pl.DataFrame, sizes: Array, comments: pl.Series, spans: Array | None) -> list[TokenList]:
     """As `conllu.parse` gives them, but a column at a time.
 
     `rows` are the sentences' lines as ten columns of text, `sizes` of them for each. `spans` is [row, 2].
     """
-    from conllu import Metadata, Token, TokenList, parser
-
     readers: dict[str, Callable[[str], Any]] = {
         "id": _id,
         "xpos": parser.parse_nullable_value,
@@ -69,11 +60,16 @@ def to_tokenlists(rows: pl.DataFrame, sizes: Array, comments: pl.Series, spans: 
         "deps": lambda cell: None if cell == "_" else parser.parse_paired_list_value(cell),
         "misc": lambda cell: None if cell == "_" else _attributes(cell),
     }
-    with _without_collections():
-        cells = (_values(rows[name], readers[name]) if name in readers else rows[name].to_list() for name in COLUMNS)
-        tokens = [Token(zip(COLUMNS, row, strict=False)) for row in zip(*cells, strict=True)]
+    with collection_paused():
+        cells = (_values(rows[name], readers.get(name, str)) for name in COLUMNS)
+        kind = Token if spans is None else PlacedToken
+        tokens = [  # keywords are twice as fast as pairs
+            kind(id=id, form=form, lemma=lemma, upos=upos, xpos=xpos, feats=feats, head=head, deprel=deprel,
+                 deps=deps, misc=misc)
+            for id, form, lemma, upos, xpos, feats, head, deprel, deps, misc in zip(*cells, strict=True)
+        ]  # fmt: skip
         if spans is not None:
-            for token, start, end in zip(tokens, *spans.T.tolist(), strict=True):
+            for token, start, end in zip(cast(list[PlacedToken], tokens), *spans.T.tolist(), strict=True):
                 token.start_char, token.end_char = start, end
         metadata = (
             Metadata(pair for line in lines for pair in parser.parse_comment_line(line)) for lines in comments.to_list()
@@ -84,9 +80,8 @@ def to_tokenlists(rows: pl.DataFrame, sizes: Array, comments: pl.Series, spans: 
         ]
 
 
-def serialise_tokenlists(sentences: "TokenList | Iterable[TokenList]") -> str:
+def serialise_tokenlists(sentences: TokenList | Iterable[TokenList]) -> str:
     """A token needs only its `form`; a missing `id` is its position."""
-    from conllu import Token, TokenList
 
     def completed(sentence: TokenList) -> TokenList:
         if not isinstance(sentence, TokenList):

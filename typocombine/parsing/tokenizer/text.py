@@ -43,7 +43,17 @@ def shifted(values: Array, by: int) -> Array:
 
 
 def substrings(string: str, starts: Array, ends: Array) -> pl.Series:
-    return pl.Series([string[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)], dtype=pl.String)
+    """Cut from the bytes, since polars would count characters from the start of the string for each piece."""
+    encoded = string.encode()
+    continues_character = np.frombuffer(encoded + b" ", np.uint8) >> 6 == 0b10
+    byte_of = np.flatnonzero(~continues_character)
+    firsts, sizes = pl.Series(byte_of[starts]), pl.Series(byte_of[ends] - byte_of[starts])
+    return pl.select(pl.lit(encoded).bin.slice(firsts, sizes).cast(pl.String)).to_series()
+
+
+def is_kind(kinds: Array, *wanted: int) -> Array:
+    """As `np.isin`, but by a bit mask, which is many times as fast."""
+    return np.asarray(sum(1 << kind for kind in wanted) >> kinds.astype(np.uint8) & 1, dtype=bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +111,6 @@ class Text:
     def candidate_boundaries(self, within_words: bool) -> Array:
         """Where a token might end: after a visible character that is not in the middle of a plain word."""
         kinds, following = self.kinds, shifted(self.kinds, 1)
-        inside = np.isin(kinds, (LOWER, UPPER, OTHER_LETTER, MARK)) & np.isin(following, (LOWER, UPPER, OTHER_LETTER))
+        inside = is_kind(kinds, LOWER, UPPER, OTHER_LETTER, MARK) & is_kind(following, LOWER, UPPER, OTHER_LETTER)
         inside = (inside & (not within_words)) | (following == MARK) | ((kinds == DIGIT) & (following == DIGIT))
         return np.flatnonzero((kinds != SPACE) & ~inside) + 1

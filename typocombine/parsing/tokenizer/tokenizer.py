@@ -21,7 +21,7 @@ from typocombine.parsing.tokenizer.options import PROSE, TextOptions
 from typocombine.parsing.tokenizer.paragraphs import closing_line_ends, line_ends, wraps_within_words
 from typocombine.parsing.tokenizer.sentences import Tokenized, assemble
 from typocombine.parsing.tokenizer.spacing import running_text
-from typocombine.parsing.tokenizer.text import LOWER, NO_BREAK_SPACES, SPACE, SYMBOL, Text, shifted, substrings
+from typocombine.parsing.tokenizer.text import LOWER, NO_BREAK_SPACES, SPACE, SYMBOL, Text, is_kind, shifted, substrings
 from typocombine.parsing.tokenizer.wholes import bounds_of_wholes, wholes_kept
 from typocombine.ud.tokens import character_offsets, squeezed, tokens
 from typocombine.ud.treebank import Treebank
@@ -54,7 +54,7 @@ def _beside_symbol(text: Text, at: Array) -> tuple[Array, Array]:
     kinds = np.concatenate([[SPACE], text.kinds, [SPACE, SPACE]])
     place = np.where(kinds[at + 1] == SYMBOL, at, at - 1)
     letters = np.append(text.letters, np.uint64(0))
-    at_edge = np.isin(kinds[place], (SPACE, SYMBOL)) | np.isin(kinds[place + 2], (SPACE, SYMBOL))
+    at_edge = is_kind(kinds[place], SPACE, SYMBOL) | is_kind(kinds[place + 2], SPACE, SYMBOL)
     return letters[place] * (kinds[place + 1] == SYMBOL), at_edge & (letters[at - 1] != letters[at])
 
 

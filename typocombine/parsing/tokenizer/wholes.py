@@ -12,7 +12,7 @@ import numpy as np
 import regex
 
 from typocombine.arrays import Array, ranges
-from typocombine.parsing.tokenizer.text import DIGIT, IDEOGRAPH, LOWER, SPACE, SYMBOL, UPPER, Text, shifted
+from typocombine.parsing.tokenizer.text import DIGIT, IDEOGRAPH, LOWER, SPACE, SYMBOL, UPPER, Text, is_kind, shifted
 
 if TYPE_CHECKING:
     from linkify_it import LinkifyIt
@@ -48,7 +48,7 @@ def _links_in(chunk: str) -> list[tuple[int, int]]:
 def _links(text: Text) -> Array:
     """URLs and e-mail addresses. The library is slow, so it sees only chunks that could hold one."""
     kinds, points = text.kinds, text.points
-    in_word = ~np.isin(kinds, (SPACE, SYMBOL, IDEOGRAPH))
+    in_word = ~is_kind(kinds, SPACE, SYMBOL, IDEOGRAPH)
     dotted = (points == ord(".")) & shifted(in_word, -1) & shifted(in_word & (kinds != DIGIT), 1) & shifted(in_word, 2)
     signs = np.flatnonzero(dotted | ((points == ord(":")) & (shifted(points, 1) == ord("/"))))
     # A label such as `Email:` is no part of the address after it.
@@ -67,7 +67,7 @@ def _links(text: Text) -> Array:
 
 def _joined(text: Text, kinds: tuple[int, ...], marks: str) -> Array:
     """Each of these marks that stands between two characters of these kinds, with those characters."""
-    fits = np.isin(text.kinds, kinds)
+    fits = is_kind(text.kinds, *kinds)
     at = np.flatnonzero(shifted(fits, -1) & ~fits & shifted(fits, 1))
     at = at[np.isin(text.letters[at], [ord(mark) for mark in marks])]
     return np.stack([at - 1, at + 2], axis=1)
