@@ -16,7 +16,7 @@ from typocombine.parsing.tokenizer.options import PROSE, TextOptions
 from typocombine.storage import guarded, protect
 from typocombine.ud import limits, reader
 from typocombine.ud.library import Library
-from typocombine.ud.lines import plain_name, read_text_blocks, shown, split_lines
+from typocombine.ud.lines import is_named_as_text, read_text_blocks, shown, split_lines, starts_like_conllu
 from typocombine.ud.reader import to_treebank
 from typocombine.ud.sources import is_conllu
 from typocombine.ud.treebank import Treebank
@@ -34,13 +34,6 @@ def load(model: Name, *, device: str = "auto") -> Model:
     return Model.load(Path(model), device)
 
 
-def _starts_like_conllu(text: str, is_named_as_text: bool) -> bool:
-    """By the first line that is no comment. A `.txt` needs all ten cells, since prose may have numbered lines."""
-    lines = split_lines(text[: limits.LINE_BYTES].encode())
-    row = r"^\d[\d.-]*(\t[^\t]+){9}\s*$" if is_named_as_text else r"^\d[\d.-]*\t"
-    return bool(lines.filter(lines.str.contains(r"^[^#\s]")).head(1).str.contains(row).any())
-
-
 def sentences_in(
     path: Path,
     library: Library,
@@ -55,9 +48,8 @@ def sentences_in(
     blocks = read_text_blocks(path, limits.LINE_BYTES if raw is False else limits.RAW_LINE_BYTES)
     first = next(blocks, "")
     if raw is None:
-        is_named_as_text = plain_name(path).suffix.lower() == ".txt"
-        raw = not _starts_like_conllu(first, is_named_as_text)
-        if is_named_as_text and not raw:
+        raw = not starts_like_conllu(first, path)
+        if is_named_as_text(path) and not raw:
             log.warning("%s holds CoNLL-U, so it is read as with --conllu; --raw reads it as text", name)
     if raw:
         found: Iterator[Treebank] = (

@@ -30,6 +30,10 @@ def plain_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in (".gz", ".xz") else path
 
 
+def is_named_as_text(path: Path) -> bool:
+    return plain_name(path).suffix.lower() == ".txt"
+
+
 def _open(path: Path) -> AbstractContextManager[BinaryIO | BufferedIOBase]:
     if path == STANDARD_STREAM:
         return nullcontext(sys.stdin.buffer)
@@ -42,8 +46,15 @@ def split_lines(block: bytes) -> pl.Series:
     """Lines end at LF or CRLF only: U+2028 can stand inside a word."""
     # The leading line keeps polars from taking text that starts like a zlib header for compressed data.
     lines = pl.read_lines(b"\n" + block).to_series()[1:].rechunk()
-    # Files that were joined with `cat` have byte order marks in the middle, too.
-    return lines.str.strip_prefix("\ufeff") if BOM_UTF8 in block else lines
+    # Files that were joined with `cat` have byte order marks in the middle, too. One byte is far quicker to find.
+    return lines.str.strip_prefix("\ufeff") if BOM_UTF8[0] in block else lines
+
+
+def starts_like_conllu(text: str, path: Path) -> bool:
+    """By the first line that is no comment. A `.txt` needs all ten cells, since prose may have numbered lines."""
+    lines = split_lines(text[: limits.LINE_BYTES].encode())
+    row = r"^\d[\d.-]*(\t[^\t]+){9}\s*$" if is_named_as_text(path) else r"^\d[\d.-]*\t"
+    return bool(lines.filter(lines.str.contains(r"^[^#\s]")).head(1).str.contains(row).any())
 
 
 def _blocks(path: Path, block_bytes: int, line_bytes: int) -> Iterator[tuple[bytes, pl.Series]]:
