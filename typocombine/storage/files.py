@@ -33,8 +33,11 @@ def naming_failures(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_file(path: Path, inputs: Collection[Path] = ()) -> Iterator[Path]:
-    """Yield a scratch file that becomes `path` once it is whole. `inputs` come from `inputs_so_far`."""
+def atomic_file(path: Path, inputs: Collection[Path] = (), *, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch file that becomes `path` once it is whole. `inputs` come from `inputs_so_far`.
+
+    A cache that detects its own damage need not wait for the disk, as a `durable` file does.
+    """
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file to write")
     check_output(path, inputs)
@@ -48,8 +51,9 @@ def atomic_file(path: Path, inputs: Collection[Path] = ()) -> Iterator[Path]:
         scratch = scratch_beside(real)
         try:
             yield scratch
-            with scratch.open("r+b") as written:
-                os.fsync(written.fileno())
+            if durable:
+                with scratch.open("r+b") as written:
+                    os.fsync(written.fileno())
             if real.exists():
                 shutil.copymode(real, scratch)
             release_output(real)

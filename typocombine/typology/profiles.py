@@ -101,7 +101,7 @@ class Profiles:
             "names": self.names,
             "symbols": self.rules.symbols,
         }
-        with atomic_file(path) as scratch, scratch.open("wb") as file:
+        with atomic_file(path, durable=False) as scratch, scratch.open("wb") as file:
             (np.savez_compressed if compressed else np.savez)(file, allow_pickle=False, **labels, **narrow)
 
 

@@ -88,7 +88,11 @@ def rules_of(treebank: Treebank) -> tuple[Rules, Array]:
     kinds = (relation * len(TAGS) + treebank.tags)[dependents]
     occurs = np.bincount(kinds) > 0
     spellings = [f"{TAGS[k % len(TAGS)]}-{relations[k // len(TAGS)]}" for k in np.flatnonzero(occurs).tolist()]
-    members = np.concatenate([np.cumsum(occurs)[kinds], np.zeros(len(heads), dtype=np.int64)])
-    order = np.argsort(np.concatenate([above * treebank.size + dependents, heads * (treebank.size + 1)]))
-    rules = Rules([HEAD, *spellings], treebank.tags[heads], dependents_of[heads] + 1, members[order])
+    symbol_of = np.zeros(treebank.size, dtype=np.int64)
+    symbol_of[dependents] = np.cumsum(occurs)[kinds]
+    # Each member as (its rule's head, its own row) in one integer, which sorts far faster than an index does.
+    pairs = np.sort(np.concatenate([above << 32 | dependents, heads << 32 | heads]))
+    rows = pairs & 0xFFFFFFFF
+    members = symbol_of[rows] * (rows != pairs >> 32)
+    rules = Rules([HEAD, *spellings], treebank.tags[heads], dependents_of[heads] + 1, members)
     return rules.respelled(rules.symbols), heads
