@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import conllu
 import polars as pl
@@ -12,13 +13,17 @@ from helpers import COMMAND, chain, limited, on_linux, sample, saved, sentence
 from polars.testing import assert_frame_equal
 
 import typocombine as tc
-from typocombine.parsing.compact import context
+from typocombine import progress
+from typocombine.parsing.compact import context, fitting
 from typocombine.parsing.compact.layers import Linear
+from typocombine.parsing.compact.settings import settings_for
+from typocombine.parsing.config import TrainingConfig
 from typocombine.parsing.fingerprints import is_among
 from typocombine.parsing.word_lists import from_words
 from typocombine.ud.library import SAMPLE
 from typocombine.ud.tokens import texts
 from typocombine.ud.treebank import to_text
+from typocombine.workers import on_cores
 
 QUICK = {"effort": "quick", "passes": 20, "treebanks": SAMPLE}
 
@@ -201,3 +206,25 @@ def test_a_large_product_is_the_same_in_parsing_as_in_training():
     with torch.inference_mode():
         parsing = layer(words.clone().transpose(0, 1))
     assert torch.allclose(parsing, layer(words.transpose(0, 1)), atol=1e-5)
+
+
+def test_an_ensemble_is_the_same_on_any_number_of_cores(monkeypatch):
+    files = []
+    for processes in (1, 2):
+        monkeypatch.setattr(fitting, "_processes", lambda _, count=processes: count)
+        reports = []
+        with progress.listening(lambda *report, reports=reports: reports.append(report)):
+            tc.train("turkish", output=f"on{processes}", effort="best", passes=1, treebanks=SAMPLE)
+        files.append({path.name: path.read_bytes() for path in Path(f"on{processes}").iterdir()})
+        assert reports == sorted(reports) and reports[-1] == ("Training", 1)
+    assert files[0] == files[1]
+
+
+@pytest.mark.parametrize("cores, processes", [(1, 1), (2, 3), (4, 5), (64, 5)])
+def test_an_ensemble_fills_the_cores_unless_it_is_one_job_among_others(monkeypatch, cores, processes):
+    monkeypatch.setattr("typocombine.workers.cores", lambda: cores)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 64)
+    config = TrainingConfig(effort="best")
+    spec = SimpleNamespace(config=config, settings=settings_for(config, 20_000, 1))
+    assert fitting._processes(spec) == processes
+    assert list(on_cores(lambda _: fitting._processes(spec), ["job"], 1)) == [("job", 1)]

@@ -3,9 +3,10 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from contextvars import ContextVar
 from itertools import islice
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -20,19 +21,28 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _RELAY_SECONDS = 0.2
 _parent: "Connection[Any, Any]"
 """In a worker: its end of the pipe that carries progress."""
+_in_job = ContextVar("in_job", default=False)
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def spare_cores() -> int:
+    """For work that could start workers. A job has only its own, since its caller has shared out the cores already."""
+    return 1 if _in_job.get() else cores()
+
+
 def attempt(work: Callable[[Job], Result], job: Job) -> Result | TypocombineError:
+    token = _in_job.set(True)
     try:
         return work(job)
     except TypocombineError as error:
         return error
     except Exception as error:
         return TypocombineError(f"{type(error).__name__}: {error}")
+    finally:
+        _in_job.reset(token)
 
 
 def _begin_worker(parent: "Connection[Any, Any]") -> None:
@@ -83,7 +93,7 @@ class _Worker:
 
 def in_processes(
     work: Callable[[Job], Result], jobs: Iterable[Job], workers: int, *, one_thread: bool = True
-) -> Iterator[tuple[Job, Result | TypocombineError]]:
+) -> Generator[tuple[Job, Result | TypocombineError]]:
     """Results as they finish. A job is taken from `jobs` only when a worker is free for it."""
     waiting, running = iter(jobs), dict[Future[Result | TypocombineError], tuple[_Worker, Job]]()
     with ExitStack() as open_workers:
@@ -110,3 +120,16 @@ def on_cores(
 ) -> Iterator[tuple[Job, Result | TypocombineError]]:
     """As `in_processes`, but one worker is this process."""
     return in_processes(work, jobs, workers) if workers > 1 else ((job, attempt(work, job)) for job in jobs)
+
+
+def map_on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) -> list[Result]:
+    """The results in order, of jobs that are hashable and of no use apart: the first to fail ends the others."""
+    if workers == 1:
+        return list(map(work, jobs))
+    results = {}
+    with closing(in_processes(work, jobs, workers)) as finished:
+        for job, result in finished:
+            if isinstance(result, TypocombineError):
+                raise result
+            results[job] = result
+    return [results[job] for job in jobs]
