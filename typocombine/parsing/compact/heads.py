@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from typocombine.arrays import Array
 from typocombine.parsing.compact.labels import Labels
-from typocombine.parsing.compact.layers import Linear, variational_dropout, zeroed
+from typocombine.parsing.compact.layers import Linear, linear, variational_dropout, zeroed
 from typocombine.parsing.compact.trees import projective_marginals
 
 _DISTANCE_STEPS = (1, 2, 3, 4, 5, 7, 10, 15, 22, 35)
@@ -53,7 +53,7 @@ class Classifier(nn.Module):
 
     def forward(self, words: Tensor) -> LabelScores:
         parts = self.linear(words.flatten(0, 1))
-        return LabelScores(parts + self.bias if self.plain else torch.addmm(self.bias, parts, self.parts), parts)
+        return LabelScores(parts + self.bias if self.plain else linear(parts, self.parts.T, self.bias), parts)
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class TreeScorer(nn.Module):
     def __init__(self, width: int, size: int, relations: Labels) -> None:
         super().__init__()
         self.roles = Linear(width, 4 * size)
-        self.bilinear = zeroed(nn.Linear(size, _FACTORS * size))
-        self.distance = zeroed(nn.Linear(size, _FACTORS * _DISTANCES))
+        self.bilinear = zeroed(Linear(size, _FACTORS * size))
+        self.distance = zeroed(Linear(size, _FACTORS * _DISTANCES))
         self.crosses = nn.Linear(size, 1)
         nn.init.constant_(self.crosses.bias, -3)
         self.arc_length = nn.Parameter(torch.zeros(_DISTANCES, size))

@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-_HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
-_PREFERS_ONEDNN = _HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_PREFERS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _WORTH_A_KERNEL = 100_000  # inputs: oneDNN first compiles a kernel for their shape
 
 
@@ -13,13 +13,17 @@ def variational_dropout(words: Tensor, rate: float) -> Tensor:
     return words * ((torch.rand_like(words[0]) > rate) / (1 - rate)) if rate else words
 
 
-class Linear(nn.Linear):
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """In parsing, large products go through oneDNN: MKL, torch's default, uses no AVX-512 on AMD's processors."""
+    if _PREFERS_ONEDNN and inputs.is_inference() and inputs.is_cpu and inputs.numel() >= _WORTH_A_KERNEL:
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        return product
+    return functional.linear(inputs, weight, bias)
 
+
+class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        if _PREFERS_ONEDNN and input.is_inference() and input.is_cpu and input.numel() >= _WORTH_A_KERNEL:
-            return super().forward(input.to_mkldnn()).to_dense()
-        return super().forward(input)
+        return linear(input, self.weight, self.bias)
 
 
 def zeroed(layer: nn.Linear) -> nn.Linear:

@@ -61,7 +61,7 @@ class Scores:
 
     def tag_logits(self, column: str) -> Array:
         """[sentence, word, label]"""
-        return self._by_sentence([tags[column].own for tags in self._tags]).cpu().numpy()
+        return self._by_sentence([tags[column].own for tags in self._tags]).contiguous().cpu().numpy()
 
     def arcs(self, possible: Array | None = None) -> Array:
         """[sentence, word, head] probabilities, given that only the `possible` arcs occur."""
