@@ -4,9 +4,9 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from itertools import islice
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -120,6 +120,20 @@ def on_cores(
 ) -> Iterator[tuple[Job, Result | TypocombineError]]:
     """As `in_processes`, but one worker is this process."""
     return in_processes(work, jobs, workers) if workers > 1 else ((job, attempt(work, job)) for job in jobs)
+
+
+def read_ahead(items: Iterable[Result]) -> Iterator[Result]:
+    """Each item is made in another thread while the caller works on the one before. Errors come in their turn."""
+    remaining, context = iter(items), copy_context()
+
+    def take_one() -> list[Result]:
+        return list(islice(remaining, 1))
+
+    with ThreadPoolExecutor(1) as thread:
+        following = thread.submit(context.run, take_one)
+        while taken := following.result():
+            following = thread.submit(context.run, take_one)
+            yield from taken
 
 
 def map_on_cores(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) -> list[Result]:

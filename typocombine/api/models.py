@@ -7,6 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 from typocombine import progress
 from typocombine.api.inputs import Name, Sentences, Treebanks, library_of
 from typocombine.errors import InputError
@@ -21,6 +23,7 @@ from typocombine.ud.reader import to_treebank
 from typocombine.ud.sources import is_conllu
 from typocombine.ud.treebank import Treebank
 from typocombine.ud.writer import write
+from typocombine.workers import read_ahead
 
 if TYPE_CHECKING:
     from typocombine.parsing.tokenizer.tokenizer import Tokenizer
@@ -111,11 +114,16 @@ def parse(
     elif layout != PROSE:
         raise InputError(_RAW_TEXT_OPTIONS)
     loaded = model if isinstance(model, Model) else load(model, device=device)
-    blocks = (
-        sentences_in(Path(source), library_of(treebanks), loaded.require_tokenizer, raw, layout, keeps_cells=fill)
-        if isinstance(source, Name)
-        else [to_treebank(source, words_only=not fill)]
-    )
+    blocks: Iterable[Treebank]
+    if isinstance(source, Name):
+        blocks = sentences_in(
+            Path(source), library_of(treebanks), loaded.require_tokenizer, raw, layout, keeps_cells=fill
+        )
+        # A thread that waits on a pipe could not be interrupted.
+        if pl.thread_pool_size() > 1 and Path(source).is_file():
+            blocks = read_ahead(blocks)
+    else:
+        blocks = [to_treebank(source, words_only=not fill)]
     parsed = _parsed(loaded, blocks, fill, confidence)
     if output is None:
         return reader.collect(parsed)
