@@ -4,6 +4,7 @@ from pathlib import Path
 
 from timing import cli, heading, joined, measure, python, row, split_file
 
+_PUBLISHED = Path(__file__).resolve().parents[1] / "runs" / "published" / "reference"
 _TIMED = "import time\n{setup}\nstart = time.process_time()\n{call}\nprint('\\n', time.process_time() - start)"
 _READ = "sentences = [s for path in {files} for s in conllu.parse_incr(open(path, encoding='utf-8'))]"
 _PLOT = "\nfigure = Figure()\nfigure.subplots().plot([0, 1])\nfigure.savefig('f.svg')"
@@ -39,6 +40,8 @@ def _cases(files: list[str], whole: str) -> list[tuple[str, list[str], str, str,
         ),
         ("features", [*files, "-o", "f"], f"tc.features({files})", *reading),
         ("distances", files, f"tc.distances({files})", *reading),
+        ("word-order", [*files, "-o", "f.csv"], f"tc.word_order({files})", *reading),
+        ("explain", files, f"tc.explain({files})", *reading),
         (
             "recommend",
             [files[0], "--among", ",".join(files[1:])],
@@ -89,7 +92,10 @@ def commands(treebanks: Path, scratch: Path) -> None:
         ["compare", "mt", "it"],
         ["distances"],
         ["word-order", "-o", "f.csv"],
+        ["explain"],
         ["atlas"],
+        ["correlate", str(_PUBLISHED / "maltese" / "results.csv")],
+        ["fit-ranker", *map(str, sorted(_PUBLISHED.glob("*/results.csv")))],
         ["dendrogram", "--by-language", "--include-small", "-o", "f.svg"],
     ):
-        row(f"`{' '.join(arguments)}`", measure(cli(*arguments)).cpu)
+        row(f"`{' '.join(Path(argument).name for argument in arguments)}`", measure(cli(*arguments)).cpu)

@@ -26,6 +26,8 @@ GROUPS = {
     "studies": scaling.studies,
     "commands": commands.commands,
     "training": training.training,
+    "ensemble": training.ensemble,
+    "parsing": training.parsing,
     "sizes": training.sizes,
     "targets": accuracy.targets,
     "few-sentences": accuracy.few_sentences,

@@ -22,8 +22,9 @@ for path in {files}:
 def profiling(treebanks: Path, scratch: Path) -> None:
     paths = sorted(treebanks.glob("*/*.conllu"))
     files = [str(path) for path in paths]
-    ours, peer = measure(python(_PROFILE.format(files=files))), measure(python(_CONLLU.format(files=files)))
-    threaded = measure(python(_PROFILE.format(files=files)), one_thread=False)
+    profile = python(_PROFILE.format(files=files))
+    ours, threaded = measure(profile, repeats=3), measure(profile, one_thread=False, repeats=3)
+    peer = measure(python(_CONLLU.format(files=files)))
     heading("Task", "Seconds", "Against", "Its seconds", "Ratio", "Peak MB")
     row(
         f"Read and profile {int(ours.output):,} words",

@@ -1,4 +1,4 @@
-"""Timing whole processes on one thread."""
+"""Timing whole processes on one thread, or on every core."""
 
 import os
 import statistics
@@ -51,7 +51,9 @@ sys.exit(status)
 
 def _once(command: list[str], one_thread: bool) -> Cost:
     with tempfile.TemporaryDirectory() as empty:  # where nothing is cached
-        environment = os.environ | (ONE_THREAD if one_thread else {})
+        # An installed package has its bytecode, so a checkout must be allowed to keep its own.
+        inherited = {k: v for k, v in os.environ.items() if k not in (*ONE_THREAD, "PYTHONDONTWRITEBYTECODE")}
+        environment = inherited | (ONE_THREAD if one_thread else {})
         done = subprocess.run(
             [*python(_MEASURER), *command], cwd=empty, env=environment, capture_output=True, text=True
         )
@@ -81,6 +83,15 @@ def heading(*cells: str) -> None:
     print()
     row(*cells)
     print("|" + "---|" * len(cells), flush=True)
+
+
+ON_EVERY_CORE = ("Task", "Wall seconds on one core", "On every core", "Speed-up", "Peak MB of a process")
+
+
+def on_every_core(name: str, command: list[str], on_one: Cost, repeats: int = 1) -> None:
+    """A row under the heading `ON_EVERY_CORE`."""
+    cost = measure(command, one_thread=False, repeats=repeats)
+    row(name, on_one.wall, cost.wall, f"{on_one.wall / cost.wall:.2f}", round(cost.megabytes))
 
 
 def split_file(treebanks: Path, treebank: str, split: str) -> Path:
