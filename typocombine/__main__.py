@@ -1,3 +1,3 @@
-from typocombine.cli import main
+from typocombine.cli import script
 
-main()
+script()

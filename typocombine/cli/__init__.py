@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 
 from typocombine.cli.terminal import note, showing_progress
 from typocombine.errors import InputError, TypocombineError, is_out_of_memory
@@ -39,4 +40,23 @@ def main() -> None:
         elif isinstance(error, OSError):
             place = f": {error.filename}" if error.filename else ""
             _fail(f"{error.strerror or error}{place}", 2 if isinstance(error, _BAD_PATHS) else 1)
+        raise
+
+
+def script() -> None:
+    """`main` as a process of its own. After a success it skips freeing every object, which is slow with torch."""
+    has_succeeded = False
+
+    @atexit.register  # before the libraries' handlers, so that it runs after them
+    def end_at_once() -> None:
+        with suppress(OSError):  # the usual way out reports output that could not be written
+            if has_succeeded:
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(0)
+
+    try:
+        main()
+    except SystemExit as ended:
+        has_succeeded = not ended.code
         raise
