@@ -1,15 +1,19 @@
 """Independent jobs in worker processes, through loky. Each job fails alone, and no worker outlives its parent."""
 
+import logging
 import os
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from functools import partial
 from itertools import islice
+from logging.handlers import QueueHandler
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
 from typocombine import progress
@@ -19,6 +23,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
 _RELAY_SECONDS = 0.2
+_DIED = "its process died; is memory short?"
 _parent: "Connection[Any, Any]"
 """In a worker: its end of the pipe that carries progress."""
 _in_job = ContextVar("in_job", default=False)
@@ -112,7 +117,7 @@ def in_processes(
             for future in finished:
                 (worker, job), died = running.pop(future), isinstance(future.exception(), BrokenExecutor)
                 start_next(None if died else worker)
-                yield job, TypocombineError("its process died; is memory short?") if died else future.result()
+                yield job, TypocombineError(_DIED) if died else future.result()
 
 
 def on_cores(
@@ -120,6 +125,44 @@ def on_cores(
 ) -> Iterator[tuple[Job, Result | TypocombineError]]:
     """As `in_processes`, but one worker is this process."""
     return in_processes(work, jobs, workers) if workers > 1 else ((job, attempt(work, job)) for job in jobs)
+
+
+def _with_its_log(work: Callable[[Job], Result], job: Job) -> tuple[Result, list[logging.LogRecord]]:
+    records, logger = SimpleQueue[logging.LogRecord](), logging.getLogger("typocombine")
+    logger.handlers = [QueueHandler(records)]
+    logger.setLevel(logging.INFO)
+    return work(job), [records.get() for _ in range(records.qsize())]
+
+
+@contextmanager
+def shared_out(work: Callable[[Job], Result], workers: int) -> Iterator[Callable[[Job], Result]]:
+    """`work`, for threads to call. One call at a time runs in this process, and the others in `workers` processes.
+
+    So this process is at work while they start. Each takes two calls at once, so that it never waits for the next.
+    """
+    free = SimpleQueue[_Worker | None]()
+
+    def call(job: Job) -> Result:
+        worker = free.get()
+        try:
+            if worker is None:
+                return work(job)
+            outcome = worker.submit(partial(_with_its_log, work), job).result()
+        except BrokenExecutor:
+            raise TypocombineError(_DIED) from None
+        finally:
+            free.put(worker)
+        if isinstance(outcome, TypocombineError):
+            raise outcome
+        result, records = outcome
+        for record in records:
+            logging.getLogger(record.name).log(record.levelno, "%s", record.message)
+        return result
+
+    with ExitStack() as open_workers:
+        for worker in [None, *[open_workers.enter_context(_Worker(one_thread=True)) for _ in range(workers)] * 2]:
+            free.put(worker)
+        yield call
 
 
 def read_ahead(items: Iterable[Result]) -> Iterator[Result]:

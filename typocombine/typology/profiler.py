@@ -14,7 +14,7 @@ import polars as pl
 from typocombine import progress
 from typocombine.arrays import Array
 from typocombine.errors import InputError
-from typocombine.storage import digest_value
+from typocombine.storage import digest_value, protect
 from typocombine.typology.atlas import as_target, current_atlas, release_of
 from typocombine.typology.counting import SUBSAMPLES, as_annotated, count, count_blocks
 from typocombine.typology.profiles import FORMAT_VERSION, Profiles, load_profiles, stack
@@ -26,11 +26,13 @@ from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 from typocombine.ud.splits import training_part
 from typocombine.ud.treebank import Treebank
+from typocombine.workers import shared_out, spare_cores
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 STABLE_WORDS = 2_000
 _MAX_THREADS = 8  # each holds a block of text, and more would only wait for Python's lock
+_BYTES_WORTH_PROCESSES = 100_000_000
 
 
 def _atlas_name(source: Source) -> str:
@@ -82,11 +84,20 @@ def _from_text(library: Library, source: Source) -> Profiles:
 
 
 def _in_parallel(job: Callable[[Source], T], sources: Sequence[Source]) -> list[T]:
-    pool = ThreadPoolExecutor(min(pl.thread_pool_size(), _MAX_THREADS))
-    try:
-        return list(progress.track(pool.map(job, sources), "Profiling treebanks", len(sources))) if sources else []
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """Threads spend a third of their time waiting for Python's lock, so a large text is shared with processes."""
+    cores = min(pl.thread_pool_size(), spare_cores(), _MAX_THREADS, len(sources))
+    paths = [path for source in sources for path in source.local_paths]
+    is_on_disk = all(source.local for source in sources) and all(path.is_file() for path in paths)
+    is_large = cores > 1 and is_on_disk and sum(path.stat().st_size for path in paths) > _BYTES_WORTH_PROCESSES
+    protect(*paths)  # the guard cannot see what other threads and processes read
+    with shared_out(job, cores - 1) if is_large else contextlib.nullcontext(job) as shared:
+        pool = ThreadPoolExecutor(2 * cores - 1 if is_large else max(cores, 1))
+        try:
+            return (
+                list(progress.track(pool.map(shared, sources), "Profiling treebanks", len(sources))) if sources else []
+            )
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _gathered(

@@ -64,6 +64,10 @@ class Library:
         self._downloads = self.workspace / "treebanks" / "downloads"
         self._unpacked = self.workspace / "treebanks" / "unpacked"
 
+    def __getstate__(self) -> dict[str, object]:
+        """A worker is sent its settings, and not the hundreds of sources that it may have found."""
+        return {name: value for name, value in vars(self).items() if name not in ("sources", "resolver")}
+
     def rooted_at(self, treebanks: str | Path) -> "Library":
         """Reads as this one does, from another folder."""
         return Library(treebanks, workspace=self.workspace, skip_invalid=self.skip_invalid, tag_map=self.tag_map_file)
