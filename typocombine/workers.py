@@ -22,6 +22,8 @@ from typocombine.errors import TypocombineError
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+# loky restarts a worker that has grown by this many bytes. Its default is less than a training takes.
+_ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1.5e9"}
 _RELAY_SECONDS = 0.2
 _DIED = "its process died; is memory short?"
 _parent: "Connection[Any, Any]"
@@ -76,7 +78,7 @@ class _Worker:
 
         self._reports, self._their_end = Pipe()
         # With a safe path, files in the working directory shadow no module.
-        environment = {"PYTHONSAFEPATH": "1"} | (_ONE_THREAD if one_thread else {})
+        environment = {"PYTHONSAFEPATH": "1"} | _ROOM_TO_GROW | (_ONE_THREAD if one_thread else {})
         self._executor = ProcessPoolExecutor(1, initializer=_begin_worker, initargs=(self._their_end,), env=environment)
 
     def __enter__(self) -> Self:
