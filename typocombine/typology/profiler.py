@@ -31,7 +31,7 @@ from typocombine.workers import shared_out, spare_cores
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 STABLE_WORDS = 2_000
-_MAX_THREADS = 8  # each holds a block of text, and more would only wait for Python's lock
+_MOST_CORES = 8  # each holds a block of text
 _BYTES_WORTH_PROCESSES = 100_000_000
 
 
@@ -83,19 +83,23 @@ def _from_text(library: Library, source: Source) -> Profiles:
     return _counted(library, main_split_of(library.fetch(source, source.main_split)))
 
 
-def _in_parallel(job: Callable[[Source], T], sources: Sequence[Source]) -> list[T]:
-    """Threads spend a third of their time waiting for Python's lock, so a large text is shared with processes."""
-    cores = min(pl.thread_pool_size(), spare_cores(), _MAX_THREADS, len(sources))
+def _is_large_and_local(sources: Sequence[Source]) -> bool:
     paths = [path for source in sources for path in source.local_paths]
     is_on_disk = all(source.local for source in sources) and all(path.is_file() for path in paths)
-    is_large = cores > 1 and is_on_disk and sum(path.stat().st_size for path in paths) > _BYTES_WORTH_PROCESSES
-    protect(*paths)  # the guard cannot see what other threads and processes read
-    with shared_out(job, cores - 1) if is_large else contextlib.nullcontext(job) as shared:
-        pool = ThreadPoolExecutor(2 * cores - 1 if is_large else max(cores, 1))
+    return is_on_disk and sum(path.stat().st_size for path in paths) > _BYTES_WORTH_PROCESSES
+
+
+def _in_parallel(job: Callable[[Source], T], sources: Sequence[Source]) -> list[T]:
+    """Counting holds Python's lock for a third of its time, so threads hand a large text on to processes."""
+    if not sources:
+        return []
+    protect(*(path for source in sources for path in source.local_paths))  # the guard sees only this thread's reading
+    cores = min(pl.thread_pool_size(), spare_cores(), _MOST_CORES, len(sources))
+    workers = cores - 1 if _is_large_and_local(sources) else 0
+    with shared_out(job, workers) if workers else contextlib.nullcontext(job) as shared:
+        pool = ThreadPoolExecutor(cores + workers)
         try:
-            return (
-                list(progress.track(pool.map(shared, sources), "Profiling treebanks", len(sources))) if sources else []
-            )
+            return list(progress.track(pool.map(shared, sources), "Profiling treebanks", len(sources)))
         finally:
             pool.shutdown(cancel_futures=True)
 
