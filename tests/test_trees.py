@@ -5,10 +5,13 @@ import itertools
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 from helpers import heads
 from hypothesis import given
 from hypothesis import strategies as st
 
+from typocombine.parsing.compact.heads import TreeScores, marginals
+from typocombine.parsing.compact.losses import tree_loss
 from typocombine.parsing.compact.trees import best_trees, previous_siblings, projective_marginals, projectivize
 
 
@@ -65,3 +68,16 @@ def test_lifting_gives_a_projective_tree_and_leaves_one_alone(numbered):
     lifted = projectivize(np.array(tree), np.array([0, len(tree)])).tolist()
     assert is_tree(lifted) and is_projective(lifted) and (lifted == tree) == is_projective(tree)
     assert all(head == word or word in nx.descendants(graph(tree), head) for word, head in enumerate(lifted))
+
+
+def test_a_sentence_whose_chart_underflows_is_pushed_down_as_much_as_up():
+    """Every word is sure of a head on the far side, and no projective tree has many of those arcs."""
+    length, words = 100, torch.arange(100)
+    factors = torch.zeros(3, 1, length, length)
+    factors[:, 0, words, (words + length // 2) % length] = 20
+    assert marginals(factors, np.array([length]))[0].sum() < 1
+    scores = TreeScores(factors.requires_grad_(), torch.zeros(1, length, 1), torch.zeros(0), torch.zeros(0))
+    chain = (words - 1).clamp(min=0)
+    gold = torch.stack([chain, words, chain])[:, None, :, None]
+    tree_loss(scores, gold, torch.ones(length, 1), np.array([length]), 1).backward()
+    assert factors.grad.sum(dim=-1).abs().max() < 1e-4 and (factors.grad.gather(3, gold) < 0).all()

@@ -10,6 +10,7 @@ from typocombine.parsing.compact.trees import MAX_CHART_WORDS
 
 IGNORED = -1
 _FREE_HEAD_WEIGHT = 0.3  # for words whose arc is projective, and so is learned by the tree as well
+_WHOLE = 0.999
 _WIDEST_GAP = 0.75 * CHART_RANGE
 
 
@@ -27,6 +28,10 @@ def tree_loss(scores: TreeScores, gold: Tensor, present: Tensor, lengths: Array,
     crosses, present = (gold[ARC] != gold[FREE_HEAD]).float(), present.T[..., None]
     with torch.no_grad():
         expected = torch.cat([marginals(scores.factors, lengths), scores.factors[FREE_HEAD:].softmax(dim=-1)])
+        # Where a long sentence's chart underflows, its marginals fall short of 1. Gold would then be pushed up with
+        # nothing pushed down, and the scores would run away. So each word there learns by its own softmax.
+        if (has_underflowed := expected[ARC, :, 0].sum(dim=-1) < _WHOLE).any():
+            expected[:, has_underflowed] = scores.factors[:, has_underflowed].softmax(dim=-1)
         gradient = expected.scatter_add_(3, gold, expected.new_full(gold.shape, -1))
         gradient[FREE_HEAD] *= crosses.clamp(min=_FREE_HEAD_WEIGHT)
         # A factor that no tree can use feels no gradient, and could grow until the chart lost sight of the
