@@ -40,6 +40,8 @@ STRATEGIES = {
     "balanced": Strategy(ratio=2.0, final_share=0.5, marks_sources=True, least_words=10_000),
     "concatenate": Strategy(ratio=None, final_share=0.0, marks_sources=False),
 }
+SPARING = Strategy(ratio=1.0, final_share=0.4, marks_sources=True)
+"""`balanced`, in a short training from weights that know other languages: it needs half of its time for the target."""
 RELEXICALISING = Strategy(ratio=3.0, final_share=0.0, marks_sources=False, least_words=10_000)
 """For a target whose trees are a parser's guesses. Set apart from the gold ones, they would only be copied."""
 

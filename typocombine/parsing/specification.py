@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from typocombine.combine.corpora import Target
-from typocombine.combine.mixing import STRATEGIES, Mix, Strategy
+from typocombine.combine.mixing import SPARING, STRATEGIES, Mix, Strategy
 from typocombine.errors import InputError
 from typocombine.parsing.backends import backend
 from typocombine.parsing.config import RANDOM, TrainingConfig
@@ -136,8 +136,6 @@ def specify(
     alone. More passes over XPOS and FEATS would cost a small target some LAS, which any auxiliary would seem to add.
     """
     parser, strategy, encoder = backend(config.parser), strategy or STRATEGIES[config.strategy], None
-    if len(set(shares)) > 1 and strategy.ratio is not None:
-        strategy = replace(strategy, shares=tuple(shares))
     if config.encoder and not parser.runs_encoder_itself:
         if "words" not in config.reads:
             raise InputError("an encoder reads words, and --reads tags hides them")
@@ -153,11 +151,16 @@ def specify(
     if (start := start_for(str(config.init), settings, target)) is None:
         config = replace(config, init=RANDOM)
         settings = parser.settings(config, mix.target.size, mix.expansion)
+    if auxiliaries and start and config.effort == "quick" and strategy == STRATEGIES["balanced"]:
+        mix = replace(mix, strategy=SPARING)  # for as many updates
+    if len(set(shares)) > 1 and strategy.ratio is not None:
+        mix = replace(mix, strategy=replace(mix.strategy, shares=tuple(shares)))
+    self_mixing = None
     if as_long_as:
-        budget = {name: getattr(as_long_as.settings, name) for name in BUDGET}
-        settings = replace(settings, **budget)
-    is_control = as_long_as and as_long_as.mix.auxiliaries
-    self_mixing = replace(STRATEGIES["balanced"], marks_sources=False) if is_control else None
+        settings, compared = replace(settings, **{n: getattr(as_long_as.settings, n) for n in BUDGET}), as_long_as.mix
+        if compared.auxiliaries:
+            mirrored = STRATEGIES["balanced"] if compared.strategy.ratio is None else compared.strategy
+            self_mixing = replace(mirrored, marks_sources=False, shares=())
     return Specification(
         config, mix, target.dev, settings, start, encoder, own_text or mix.target, lexicon, teacher, self_mixing
     )
