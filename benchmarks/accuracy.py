@@ -41,7 +41,7 @@ def few_sentences(treebanks: Path, scratch: Path) -> None:
 def best(treebanks: Path, scratch: Path) -> None:
     bench = Bench(treebanks, scratch)
     target = bench.target(TARGETS[0])
-    found = bench.outcomes(target, bench.specified(target, bench.recommended(target), effort="best"))
+    found = bench.outcomes(target, bench.specified(target, *bench.recommended(target), effort="best"))
     heading("Target", "Training", *METRICS, "Seconds")
     row(TARGETS[0], "`best`, with auxiliaries", *(score_of(found, m) for m in METRICS), round(found[0].seconds))
 

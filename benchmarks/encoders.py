@@ -13,7 +13,7 @@ XLMR = MULTILINGUAL.name
 _ENCODE = """
 import time, typocombine as tc
 from typocombine.parsing.encoders.encoder import find_encoder
-encoder, text = find_encoder({name!r}, None), tc.read({path!r}).sample(0, words=8000)
+encoder, text = find_encoder({name!r}, None), tc.read({path!r}).sample(0, words=5000)
 encoder.encode(text.take(range(40)), "cpu", {threads})
 start = time.{clock}()
 encoder.encode(text, "cpu", {threads})
@@ -41,7 +41,7 @@ def best(treebanks: Path, scratch: Path) -> None:
 def few_trees(treebanks: Path, scratch: Path) -> None:
     bench = Bench(treebanks, scratch)
     target, whole = bench.target(TARGETS[1], 100), bench.target(TARGETS[1])
-    specs = bench.specified(target, bench.recommended(target), encoder=XLMR)
+    specs = bench.specified(target, *bench.recommended(target, has_encoder=True), encoder=XLMR)
     alone, combined = (bench.outcomes(target, found) for found in (bench.baselines(target, specs), specs))
     heading("Hungarian", "Test LAS")
     row("100 sentences, XLM-R", score_of(alone))
@@ -65,7 +65,7 @@ def few_trees(treebanks: Path, scratch: Path) -> None:
         )
 
 
-def cost(treebanks: Path, scratch: Path) -> None:
+def speed(treebanks: Path, scratch: Path) -> None:
     def encoding(name: str, threads: int = 1, limit: tuple[str, ...] = ()) -> str:
         path, clock = str(split_file(treebanks, name, "dev")), "process_time" if threads == 1 else "perf_counter"
         program = python(_ENCODE.format(name=XLMR, path=path, threads=threads, clock=clock))
@@ -74,10 +74,14 @@ def cost(treebanks: Path, scratch: Path) -> None:
     heading("Words encoded a second", "One core", "Two cores", "One core, AVX2 only")
     for name in (TARGETS[1], TARGETS[4]):
         row(name, encoding(name), encoding(name, 2), encoding(name, limit=AVX2))
-    heading("`train --encoder auto`, nothing cached", "CPU seconds", "Peak MB")
+
+
+def cost(treebanks: Path, scratch: Path) -> None:
+    heading("`train --encoder auto`, nothing cached", "CPU seconds", "Peak MB", "Test LAS")
     for name in TARGETS[1:]:
-        found = measure(cli("train", name, "--treebanks", treebanks, "--encoder", "auto", "-o", "model"))
-        row(name, round(found.cpu), round(found.megabytes))
+        model, test = scratch / f"auto-{name}", split_file(treebanks, name, "test")
+        found = measure(cli("train", name, "--treebanks", treebanks, "--encoder", "auto", "-o", model, "--overwrite"))
+        row(name, round(found.cpu), round(found.megabytes), tc.score(test, tc.parse(model, test))["LAS"])
 
 
 def stanza(treebanks: Path, scratch: Path) -> None:

@@ -47,7 +47,7 @@ def verdicts(treebanks: Path, scratch: Path) -> None:
     heading("Target", "True gain in LAS", "Called help: one seed", f"{SEEDS} seeds, the default")
     for name in TARGETS[:1]:
         fewer, more = (
-            bench.outcomes(target, bench.baselines(target, bench.specified(target, [target.train], _REPEATS)))
+            bench.outcomes(target, bench.baselines(target, bench.specified(target, [target.train], seeds=_REPEATS)))
             for target in (bench.target(name, _SENTENCES), bench.target(name, _MORE_SENTENCES))
         )
         for pairs in ([(fewer, fewer), (more, more)], [(fewer, more)]):

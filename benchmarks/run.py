@@ -36,6 +36,7 @@ GROUPS = {
     "encoders": encoders.standard,
     "encoders-best": encoders.best,
     "encoders-few-trees": encoders.few_trees,
+    "encoders-speed": encoders.speed,
     "encoders-cost": encoders.cost,
     "encoders-stanza": encoders.stanza,
     "mixing": tuning.mixing,

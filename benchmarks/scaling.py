@@ -1,7 +1,7 @@
 """How profiling and studies scale with their input and with cores."""
 
-import json
 from pathlib import Path
+from statistics import median
 
 from timing import cli, heading, joined, measure, python, row
 
@@ -64,15 +64,26 @@ def profiling(treebanks: Path, scratch: Path) -> None:
     )
 
 
+_TIMED_STUDY = """
+import time, typocombine as tc
+from typocombine.experiments import store, trial
+def timed(one):
+    start, outcome = time.perf_counter(), trial.perform(one)
+    with open({log!r}, "a") as log:
+        print(time.perf_counter() - start, file=log)
+    return outcome
+store.perform = timed
+tc.study({design!r}, treebanks={treebanks!r}, workers=2)
+"""
+
+
 def studies(treebanks: Path, scratch: Path) -> None:
-    design = scratch / "speed.toml"
-    design.write_text('targets = "afrikaans"\nauxiliaries = ["nl_alpino", "da_ddt"]\nseeds = [1, 2, 3]')
-    heading("Workers", "Wall seconds", "In training", "Overhead", "Speed-up")
-    walls = []
-    for workers in (1, 2):
-        workspace = scratch / str(workers)
-        walls.append(
-            measure(cli("study", design, "--treebanks", treebanks, "--workspace", workspace, "--workers", workers)).wall
-        )
-        trained = sum(json.loads(path.read_text())["seconds"] for path in workspace.glob("runs/store/*.json")) / workers
-        row(workers, walls[-1], trained, f"{walls[-1] / trained - 1:.1%}", f"{walls[0] / walls[-1]:.2f}x")
+    """A run is a training with its scoring. A worker's first one also imports torch, which counts as overhead."""
+    design, log = scratch / "speed.toml", scratch / "runs.txt"
+    design.write_text('targets = ["afrikaans", "hungarian"]\nauxiliaries = "eu"\ntarget_sizes = 100\nseeds = [1, 2]')
+    log.unlink(missing_ok=True)
+    program = _TIMED_STUDY.format(design=str(design), log=str(log), treebanks=str(treebanks))
+    wall, runs = measure(python(program), one_thread=False).wall, [float(line) for line in log.read_text().split()]
+    busy = (sum(runs[2:]) + 2 * median(runs)) / 2
+    heading("Runs", "Seconds each", "Wall seconds on two workers", "In runs, for each worker", "Overhead")
+    row(len(runs), median(runs), wall, busy, f"{wall / busy - 1:.1%}")

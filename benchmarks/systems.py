@@ -11,6 +11,7 @@ from timing import spread
 import typocombine as tc
 from typocombine.combine.corpora import AuxiliaryReader, Target
 from typocombine.combine.mixing import STRATEGIES
+from typocombine.combine.ranking import Purpose, rank
 from typocombine.evaluation.intervals import gain
 from typocombine.experiments.store import Store
 from typocombine.experiments.trial import Outcome, Trial
@@ -22,6 +23,8 @@ from typocombine.ud.treebank import Treebank
 TARGETS = ("Maltese-MUDT", "Hungarian-Szeged", "Irish-IDT", "Lithuanian-ALKSNIS", "Afrikaans-AfriBooms")
 LANGUAGES = [name.partition("-")[0] for name in TARGETS]
 SEEDS = (1, 2, 3)
+Auxiliaries = tuple[list[Treebank], list[float]]
+"""With their shares."""
 
 
 class Bench:
@@ -39,19 +42,24 @@ class Bench:
         whole = self._whole(name)
         return whole.with_train(whole.train.sample(0, sentences=sentences))
 
-    def recommended(self, target: Target, *, foreign: bool = False) -> list[Treebank]:
+    def recommended(self, target: Target, *, has_encoder: bool = False, size: int | None = None) -> Auxiliaries:
         """The proposed set, for the training data that the target has here."""
-        from typocombine.combine.ranking import rank
-
-        sources = rank(self.library, target.source, training_data=target.train).proposed()
-        sources = [s for s in sources if not (foreign and s.metadata.same_language(target.source.metadata))]
+        purpose = Purpose(has_encoder=has_encoder)
+        proposal = rank(self.library, target.source, training_data=target.train, purpose=purpose).proposal(size)
         reader = AuxiliaryReader(self.library, STRATEGIES["balanced"].most_words)
-        return [corpus.treebank for corpus in reader.gather(target, sources)]
+        return [corpus.treebank for corpus in reader.gather(target, proposal.sources)], proposal.shares
 
     def specified(
-        self, target: Target, auxiliaries: Sequence[Treebank] = (), seeds: Sequence[int] = SEEDS, **options: object
+        self,
+        target: Target,
+        auxiliaries: Sequence[Treebank] = (),
+        shares: Sequence[float] = (),
+        seeds: Sequence[int] = SEEDS,
+        **options: object,
     ) -> list[Specification]:
-        return [specify(target, auxiliaries, replace(self.config, seed=seed, **options)) for seed in seeds]
+        return [
+            specify(target, auxiliaries, replace(self.config, seed=seed, **options), shares=shares) for seed in seeds
+        ]
 
     def baselines(self, target: Target, specs: Sequence[Specification], **options: object) -> list[Specification]:
         return [specify(target, [], replace(spec.config, **options), as_long_as=spec) for spec in specs]

@@ -9,17 +9,17 @@ from systems import LANGUAGES, SEEDS, TARGETS, Bench, mean_of
 from timing import heading, row
 
 from typocombine.combine.corpora import Target
-from typocombine.combine.mixing import STRATEGIES
+from typocombine.combine.mixing import SPARING, STRATEGIES, Strategy
 from typocombine.parsing.compact.settings import Dropout
 from typocombine.parsing.specification import Specification, specify
 
-BALANCED = STRATEGIES["balanced"]
 MIXES = {
-    "The defaults": (8, BALANCED),
-    "One auxiliary": (1, BALANCED),
-    "Three auxiliaries": (3, BALANCED),
-    "No source embedding": (8, replace(BALANCED, marks_sources=False)),
-    "No target-only stage": (8, replace(BALANCED, ratio=1, final_share=0)),
+    "The defaults": (8, SPARING),
+    "One auxiliary": (1, SPARING),
+    "Three auxiliaries": (3, SPARING),
+    "The proportions of `standard`": (8, STRATEGIES["balanced"]),
+    "No source embedding": (8, replace(SPARING, marks_sources=False)),
+    "No target-only stage": (8, replace(SPARING, final_share=0)),
 }
 """All train for equally long."""
 SETTINGS = ("dropout", "word_dropout", "adam_rate", "matrix_rate", "embedding_rate", "matrix_decay", "tree_weight")
@@ -34,10 +34,15 @@ def _row(bench: Bench, name: str, variant: Callable[[Target], Specification]) ->
 def mixing(treebanks: Path, scratch: Path) -> None:
     bench = Bench(treebanks, scratch)
     config = replace(bench.config, effort="quick")
+
+    def mixed_by(target: Target, count: int, strategy: Strategy) -> Specification:
+        spec = specify(target, bench.recommended(target, size=count)[0], config)
+        return replace(spec, mix=replace(spec.mix, strategy=strategy))
+
     heading("Dev LAS at `quick`", *LANGUAGES, "Mean")
     _row(bench, "Alone", lambda target: specify(target, [], config, as_long_as=specify(target, [target.train], config)))
     for name, (count, mixed) in MIXES.items():
-        _row(bench, name, lambda t, n=count, s=mixed: specify(t, bench.recommended(t)[:n], config, strategy=s))
+        _row(bench, name, lambda t, n=count, s=mixed: mixed_by(t, n, s))
 
 
 def settings(treebanks: Path, scratch: Path) -> None:

@@ -7,12 +7,10 @@ from helpers import saved
 from scipy import stats
 
 import typocombine as tc
-from typocombine.combine.learned import shipped
 from typocombine.experiments.analysis import Analysis
 from typocombine.experiments.correlation import correlations
-from typocombine.experiments.picks import fit_ranker, ndcg, picks
+from typocombine.experiments.picks import ndcg, picks
 from typocombine.report.tables import to_latex
-from typocombine.storage import read_document
 
 PUBLISHED = Path(__file__).parents[1] / "runs" / "published"
 SCORES = (
@@ -84,26 +82,6 @@ def test_what_an_auxiliary_is_worth_is_read_off_the_targets_own_curve():
         **dict.fromkeys(("target", "parser", "strategy", "budget"), pl.lit("")),
     )
     assert Analysis(results).worth["worth_sentences"].to_list() == [90, None]
-
-
-def test_the_shipped_ranker_is_the_fit_to_the_published_results():
-    judged = tc.fit_ranker(
-        sorted(PUBLISHED.glob("re*/*/results.csv")) + sorted(PUBLISHED.glob("low*/*/results.csv")), output="ranker.json"
-    )
-    assert read_document(Path("ranker.json"), 1)["weights"] == pytest.approx(shipped().weights)
-    lost = dict(judged.filter(split="dev").select("ranker", "lost").iter_rows())
-    assert 0 < lost["measured on the other split"] < lost["learned"] < lost["marsagram-linear/cosine"] < lost["random"]
-
-
-def test_a_language_is_judged_by_a_fit_that_never_saw_it():
-    pairs = tc.correlate(PUBLISHED / "low-resource" / "low-resource" / "results.csv").pairs
-    is_maltese = pl.col("language") == "Maltese"
-    spoiled = pairs.with_columns(
-        dev_gain_LAS=pl.when(is_maltese).then(-pl.col("dev_gain_LAS")).otherwise("dev_gain_LAS")
-    )
-    honest, other = (fit_ranker(table)[1] for table in (pairs, spoiled))
-    assert honest.filter(is_maltese)["learned"].equals(other.filter(is_maltese)["learned"])
-    assert not honest.filter(~is_maltese)["learned"].equals(other.filter(~is_maltese)["learned"])
 
 
 @pytest.mark.parametrize(

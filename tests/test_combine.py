@@ -134,6 +134,9 @@ def test_the_atlas_ranks_as_the_text_does(ud, method):
 
 
 def test_the_proposed_set_is_varied(cli):
-    proposed = tc.recommend("maltese").filter("in_set")
+    proposed = tc.recommend("maltese", method="head-dependent").filter("in_set")
     assert proposed.height == 8 and proposed["language"].value_counts()["count"].max() == 2
-    assert f"--with {','.join(proposed['treebank'])}" in cli("recommend", "maltese", "--top", 1).out
+    assert (
+        f"--with {','.join(proposed['treebank'])}"
+        in cli("recommend", "maltese", "--method", "head-dependent", "--top", 1).out
+    )

@@ -12,7 +12,7 @@ def test_a_treebank_that_the_atlas_lacks_is_ranked_as_an_estimate(cli):
         "UD_Hindi-HDTB", "UD_Arabic-PADT", "UD_German-HDT", "UD_Russian-SynTagRus", "UD_Icelandic-IcePaHC",
     }  # fmt: skip
     hdtb, pud = (ranked.filter(treebank=f"UD_Hindi-{name}").row(0, named=True) for name in ("HDTB", "PUD"))
-    assert hdtb["in_set"] and hdtb["lent_words"] > 250_000 and hdtb["distance"] == pytest.approx(pud["distance"])
+    assert hdtb["rank"] <= 2 and hdtb["lent_words"] > 250_000 and hdtb["distance"] == pytest.approx(pud["distance"])
     assert "estimated" in cli("recommend", "urdu").out
     assert "UD_Hindi-HDTB is not in the atlas, so it is estimated" in cli("recommend", "hindi").err
 

@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored: two models with tiny networks, a run and a study."""
+"""What release 0.1.0 stored: two models with tiny networks, a run, studies and a ranker."""
 
 import json
 import tarfile
@@ -11,10 +11,12 @@ import typocombine as tc
 from typocombine.experiments.store import Store
 from typocombine.ud.library import SAMPLE
 
+STORED = Path(__file__).parent / "stored"
+
 
 @pytest.fixture(autouse=True)
 def stored(workspace):
-    with tarfile.open(Path(__file__).parent / "stored" / "release-0.1.0.tar.xz") as archive:
+    with tarfile.open(STORED / "release-0.1.0.tar.xz") as archive:
         archive.extractall(filter="data")
 
 
@@ -41,3 +43,15 @@ def test_a_studys_results_and_runs_open_and_are_not_taken_for_new_ones():
     opened = tc.correlate("runs/study/results.csv").results
     assert set(results.columns) <= set(opened.columns) and opened["gain_LAS"].equals(results["gain_LAS"])
     assert tc.study("study.toml", dry_run=True, treebanks=SAMPLE).stored == 0
+
+
+def test_a_ranker_predicts_as_it_did():
+    table = tc.recommend("maltese", among="it_pud,ko_pud,es_pud", ranker=STORED / "ranker-format-1.json")
+    assert table["language"].to_list() == ["Italian", "Spanish", "Korean"]
+    predicted = table.select("predicted_gain", "predicted_low", "predicted_high").row(0)
+    assert predicted == pytest.approx((0.29326, -1.01037, 1.30063), abs=1e-5)
+
+
+def test_a_studys_results_still_fit_a_ranker():
+    tc.fit_ranker(STORED / "results-format-1.csv", output="own.json")
+    assert tc.recommend("maltese", among="it_pud,ko_pud", ranker="own.json")["language"][0] == "Italian"

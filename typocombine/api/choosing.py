@@ -1,7 +1,7 @@
 """Choosing auxiliaries, and merging them with a target."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
@@ -9,17 +9,22 @@ import polars as pl
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
 from typocombine.api.view import warn_of_unequal_sizes
 from typocombine.combine import corpora, merging
-from typocombine.combine.ranking import DEFAULT_RANKER, RANKERS, Filters, Ranking, rank, ranker_for
+from typocombine.combine.proposal import Proposal
+from typocombine.combine.ranking import DEFAULT_RANKER, LEARNED, RANKERS, Filters, Purpose, Ranking, rank, ranker_for
 from typocombine.errors import InputError, NoTreebankError, choose
+from typocombine.parsing.config import AUTOMATIC, TrainingConfig
 from typocombine.parsing.encoders.table import likely_to_help
 from typocombine.storage import guarded
+from typocombine.typology.lineage import described
+from typocombine.typology.methods import METHODS
 from typocombine.typology.names import auxiliaries_for
-from typocombine.typology.uriel import language_without_treebank
+from typocombine.typology.uriel import language_without_treebank, uriel_code
 from typocombine.typology.vectors import Options
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 from typocombine.ud.splits import load_splits
 from typocombine.ud.treebank import Treebank
+from typocombine.ud.unannotated import unannotated_text
 from typocombine.ud.writer import write
 
 if TYPE_CHECKING:
@@ -27,7 +32,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 _WITHOUT_TEXT = "lang2vec-syntax"
-_RACED = 8
+_VERIFIED = 8
 
 
 def _verified(
@@ -44,8 +49,18 @@ def _verified(
 
     config = config_of(library, {"effort": "quick", **options})
     measured = verify(library, source, ranking.best(table.height), config, licence, workers)
-    described = measured.join(table.drop("rank", "in_set"), on="treebank", maintain_order="left")
-    return described.with_row_index("rank", offset=1)
+    joined = measured.join(
+        table.drop("in_set", "share_of_mix", "^(rank|set_).*$"), on="treebank", maintain_order="left"
+    )
+    return joined.with_row_index("rank", offset=1)
+
+
+def _summary(ranking: Ranking, proposal: Proposal) -> dict[str, float]:
+    """What holds of the whole ranking: the size of the target, and the forecast for the best set."""
+    summary = {name.replace("predicted", "set"): value for name, value in proposal.forecast.items()}
+    if ranking.vectors.counts is not None:
+        summary["target_words"] = ranking.pool.target_words
+    return summary
 
 
 def recommend(
@@ -53,6 +68,8 @@ def recommend(
     *,
     method: str | None = None,
     metric: str | None = None,
+    ranker: Name | None = None,
+    language: str | None = None,
     among: Names = (),
     top: int | None = None,
     licence: str | None = None,
@@ -67,36 +84,46 @@ def recommend(
     treebanks: Treebanks = None,
     **training: "Unpack[TrainingOptions]",
 ) -> pl.DataFrame:
-    """Auxiliaries for a target, best first. `in_set` marks those that `run` would train with.
+    """Auxiliaries for a target, best first. `in_set` and `share_of_mix` give the proposed set, which may be empty.
 
-    With `verify`, the top candidates are tried in short trainings, and ordered by their gain on dev.
+    The target may be raw text. `language` names that of a file of your own. Gains are predicted for the `effort` and
+    the `encoder` given. With `verify`, the top candidates are tried in short trainings, and ordered by dev gains.
     """
-    if training and not verify:
-        raise InputError(f"--{next(iter(training))} is for the trainings of --verify")
+    if not verify and (unused := set(training) - {"effort", "encoder"}):
+        raise InputError(f"--{min(unused)} is for the trainings of --verify")
+    effort = TrainingConfig(effort=training.get("effort", "quick" if verify else "standard")).effort
     library, source = library_of(treebanks), None
     try:
         source = library.resolve(target)
+        if language:
+            source = replace(source, metadata=described(source.metadata, "", language, ""))
         metadata = source.metadata
     except NoTreebankError as error:
-        if not (language := language_without_treebank(str(target))):
+        if not (known := language_without_treebank(str(target))):
             raise
         if verify:
             raise InputError(f"--verify trains parsers, and {error}") from None
-        metadata, method = language, method or _WITHOUT_TEXT
+        metadata, method = known, method or _WITHOUT_TEXT
         log.warning("%s; it is ranked through %s", error, method)
     if punctuation is None:
         punctuation = choose("method", method or DEFAULT_RANKER, RANKERS).punctuation
     options = Options(subtypes, punctuation, min_count)
     method = ranker_for(method, metric, options, sentences)
+    text, hint = unannotated_text(library, source) if source else None, likely_to_help(metadata, licence)
+    if text and (verify or (method not in (LEARNED, "spelling") and METHODS[method].needs != "language")):
+        raise InputError(f"{metadata.name} has no annotation, which {'--verify' if verify else method} needs")
+    encoder = training.get("encoder")
     ranking = rank(
         library,
         source or metadata,
         listed(among),
+        training_data=text,
         method=method,
         metric=metric,
         options=options,
         filters=Filters(licence, min_words, max_words),
         sentences=sentences,
+        purpose=Purpose(effort, bool(hint if encoder == AUTOMATIC else encoder), ranker),
     )
     if ranking.vectors.observed is not None:
         log.warning(
@@ -106,8 +133,14 @@ def recommend(
         )
     if method == "marsagram-all" and sentences is None:
         warn_of_unequal_sizes(ranking.pool.profiles.size())
-    table = ranking.described(top or (_RACED if verify else None)).with_columns(method=pl.lit(method))
-    if not training.get("encoder") and (hint := likely_to_help(metadata, licence)):
+    if text and method == LEARNED:
+        basis = "spelling and lang2vec" if uriel_code(metadata) else "spelling alone (--language adds lang2vec)"
+        message = "%s has no annotation, so it is ranked by %s; gains are for when about 100 sentences have trees"
+        log.info(message, metadata.name, basis)
+    proposal = ranking.proposal()
+    table = ranking.described(top or (_VERIFIED if verify else None), proposal if proposal.should_help else None)
+    table = table.with_columns(method=pl.lit(method), **{k: pl.lit(v) for k, v in _summary(ranking, proposal).items()})
+    if not encoder and hint:
         log.info("%s", hint)
     if not verify or source is None:
         return table

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import count as numbers
@@ -12,11 +12,12 @@ from typing import Any, Unpack
 import polars as pl
 
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
-from typocombine.api.training_options import TrainingOptions, config_of
+from typocombine.api.training_options import TrainingOptions, checked_shares, config_of
 from typocombine.api.view import REPLICATES, View
 from typocombine.combine.corpora import AuxiliaryReader, Target
 from typocombine.combine.mixing import STRATEGIES
-from typocombine.combine.ranking import SET_SIZE, Filters, Ranking, rank, ranker_for
+from typocombine.combine.proposal import Proposal
+from typocombine.combine.ranking import Filters, Purpose, Ranking, rank, ranker_for
 from typocombine.errors import InputError
 from typocombine.experiments.encoder_choice import with_chosen_encoder
 from typocombine.experiments.findings import COMBINED, Findings
@@ -115,10 +116,12 @@ def run(
     target: Name,
     auxiliaries: Names = (),
     *,
+    shares: Sequence[float] = (),
     among: Names = (),
-    top: int = SET_SIZE,
+    top: int | None = None,
     method: str | None = None,
     metric: str | None = None,
+    ranker: Name | None = None,
     licence: str | None = None,
     seeds: int | None = None,
     lexicon: Name | None = None,
@@ -128,26 +131,41 @@ def run(
     treebanks: Treebanks = None,
     **options: Unpack[TrainingOptions],
 ) -> Result:
-    """Rank auxiliaries (unless they are given), train with and without the `top` ones, score, and report."""
+    """Rank auxiliaries (unless they are given), train with and without the best, score, and report.
+
+    The ranker decides how many to take and in what shares, unless `top` asks for so many in equal shares.
+    """
     library = library_of(treebanks)
     if library.root == SAMPLE:  # it is there to show the workflow at once
         options.setdefault("effort", "quick")
     config = config_of(library, options)
     method = ranker_for(method, metric)
-    if min(1 if seeds is None else seeds, top) < 1:
+    if any(count is not None and count < 1 for count in (seeds, top)):
         raise InputError("--seeds and --top must be at least 1")
     if listed(auxiliaries) and listed(among):
         raise InputError("--with names the auxiliaries, and --among lets them be chosen; give one of the two")
     source = library.resolve(target)
     given = auxiliaries_for(library, listed(auxiliaries), source, licence=licence)
+    shares = checked_shares(shares, len(given), config)
     reader = AuxiliaryReader(library, STRATEGIES[config.strategy].most_words)
 
     def ranked(own: Target) -> Ranking:
-        candidates, filters = given or listed(among), Filters(licence)
-        return rank(library, source, candidates, training_data=own.train, method=method, metric=metric, filters=filters)
+        return rank(
+            library,
+            source,
+            given or listed(among),
+            training_data=own.train,
+            method=method,
+            metric=metric,
+            filters=Filters(licence),
+            purpose=Purpose(config.effort, bool(config.encoder), ranker),
+        )
 
-    def fold_of(own: Target, ranking: Ranking | None = None) -> Fold:
-        return Fold(own, reader.gather(own, given or (ranking or ranked(own)).proposed(top)))
+    def fold_of(own: Target, proposal: Proposal | None = None) -> Fold:
+        if given:
+            return Fold(own, reader.gather(own, given), shares)
+        proposal = proposal or ranked(own).proposal(top)
+        return Fold(own, reader.gather(own, proposal.sources), proposal.shares)
 
     claimed = nullcontext(Path(output)) if output else _fresh_folder(library, source)
     with claimed as folder, atomic_folder(folder, RESULT, overwrite) as scratch:
@@ -156,10 +174,12 @@ def run(
         own = Target.of(source, splits)
         listed_words = read_lexicon(Path(lexicon), own.train) if lexicon else None
         reader.gather(own, given)  # what is wrong with a named treebank is said best by reading it
+        config = with_chosen_encoder(config, own, licence)
         ranking = ranked(own)
-        final, folds = fold_of(own, ranking), [fold_of(Target.of(source, part)) for part in fold_splits]
-        data = data_table(final, folds)
-        figure, config = _neighbours(ranking, source, own.train), with_chosen_encoder(config, own, licence)
+        equal = [1 / len(given) for _ in given]
+        proposal = Proposal(given, shares or equal, {}) if given else ranking.proposal(top)
+        final, folds = fold_of(own, proposal), [fold_of(Target.of(source, part)) for part in fold_splits]
+        data, figure = data_table(final, folds), _neighbours(ranking, source, own.train)
 
         findings = compare_systems(final, folds, config, seeds, listed_words, scratch / "models", workers)
         card = _save_winner(findings, final, config, scratch)
@@ -175,10 +195,14 @@ def run(
         )
         if not options.get("encoder") and (hint := likely_to_help(source.metadata, licence)) and library.root != SAMPLE:
             notes.append(f"{hint}.")
-        table = ranking.described(max(_LISTED_CANDIDATES, top), top)
+        if proposal.forecast:
+            notes.append(f"The ranker {proposal.expectation}.")
+        table = ranking.described(max(_LISTED_CANDIDATES, top or 0), proposal)
         content = {
             "target": source.name,
             "auxiliaries": [corpus.metadata.name for corpus in final.auxiliaries],
+            "shares": proposal.shares,
+            "forecast": proposal.forecast,
             "method": method,
             "metric": ranking.metric,
             "notes": notes,

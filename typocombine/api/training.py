@@ -1,6 +1,7 @@
 """Training a model, and the networks that models start from."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -9,7 +10,7 @@ import polars as pl
 
 from typocombine.api.inputs import Name, Names, Treebanks, library_of, listed
 from typocombine.api.models import sentences_in
-from typocombine.api.training_options import TrainingOptions, config_of
+from typocombine.api.training_options import TrainingOptions, checked_shares, config_of
 from typocombine.combine.corpora import AuxiliaryReader, Target, announce_removed
 from typocombine.combine.mixing import STRATEGIES
 from typocombine.errors import InputError
@@ -36,6 +37,7 @@ def train(
     target: Name,
     auxiliaries: Names = (),
     *,
+    shares: Sequence[float] = (),
     output: Name | None = None,
     seed: int = 1,
     reads: str = "words",
@@ -49,6 +51,7 @@ def train(
 ) -> Model:
     """Train on a target's training data. A corpus with tags and no trees gives a tagger.
 
+    `shares` are the auxiliaries' parts of the mix, in their order; by default they are equal.
     `self_training` is more text of the target's language to learn from, once a first model or the saved model
     `teacher` has parsed it.
     """
@@ -66,6 +69,7 @@ def train(
         from typocombine.typology.names import auxiliaries_for  # SciPy is slow to import
 
         others = auxiliaries_for(library, listed(auxiliaries), source, licence=licence)
+    shares = checked_shares(shares, len(others), config)
     own = Target.of(source, load_splits(library, source, for_scoring=False))
     own.require_trainable(needs_trees=reads != "words")
     if not own.train.has("head"):
@@ -79,9 +83,9 @@ def train(
         text = collect(sentences_in(Path(self_training), library, lambda: tokenizer_class().train(own.train)))
         announce_removed([unseen := own.cleared(Metadata(text.name), text)])
         corpora.append(unseen)
-        spec = specify_self_training(own, parts, unseen.treebank, config, listed_words, stored_teacher or None)
+        spec = specify_self_training(own, parts, shares, unseen.treebank, config, listed_words, stored_teacher or None)
     else:
-        spec = specify(own, parts, config, lexicon=listed_words)
+        spec = specify(own, parts, config, shares=shares, lexicon=listed_words)
     if output:  # again, now that the model to start from is known to be an input
         refuse_existing(Path(output), MANIFEST, overwrite)
     announce([spec], 1)

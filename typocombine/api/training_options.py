@@ -1,9 +1,13 @@
 """The keyword arguments of every verb that trains."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 from typocombine.api.inputs import Name
+from typocombine.combine.mixing import STRATEGIES
+from typocombine.errors import InputError
 from typocombine.parsing.backends import backend
 from typocombine.parsing.config import TrainingConfig
 from typocombine.ud.library import Library
@@ -31,3 +35,14 @@ def config_of(library: Library, options: TrainingOptions, *, seed: int = 1, read
 
         device_for(config.device)
     return config
+
+
+def checked_shares(shares: Sequence[float], auxiliaries: int, config: TrainingConfig) -> list[float]:
+    """As parts of 1."""
+    if len(shares) and len(shares) != auxiliaries:
+        raise InputError(f"give one share for each auxiliary of --with: {auxiliaries} here, and not {len(shares)}")
+    if not all(0 < share < math.inf for share in shares):
+        raise InputError("each share must be a number above 0")
+    if len(shares) and STRATEGIES[config.strategy].ratio is None:
+        raise InputError(f"the strategy {config.strategy} takes every sentence once, so it has no shares")
+    return [round(share / sum(shares), 6) or 1e-6 for share in shares]

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from typocombine.errors import InputError
 from typocombine.storage import check_output, guarded
 
 Keywords = dict[str, Any]
@@ -26,6 +27,10 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 With = Annotated[list[str] | None, Option("--with", metavar="A,B", help="Use these auxiliary treebanks.")]
 Among = Annotated[list[str] | None, Option(metavar="A,B", help="Choose only among these treebanks or groups.")]
 Top = Annotated[int | None, Option(min=1, help="How many of the best-ranked treebanks to use.")]
+Shares = Annotated[
+    str | None, Option(metavar="60,40", help="Each auxiliary's part of the mix, in their order. Default: equal.")
+]
+RankerFile = Annotated[Path | None, Option("--ranker", help="A learned ranker of your own, from fit-ranker.")]
 Licence = Annotated[
     str | None, Option("--licence", "--license", help="Only this licence, such as 'CC BY-SA', or 'commercial'.")
 ]
@@ -53,6 +58,13 @@ Conllu = Annotated[Path, output("A .conllu file.")]
 def given(**options: object) -> Keywords:
     """An option that was left out leaves the API its own default."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def numbers(text: str | None, option: str) -> list[float]:
+    try:
+        return [float(part.rstrip("% ")) for part in text.split(",")] if text else []
+    except ValueError:
+        raise InputError(f"{option} takes numbers with commas between them, such as 60,40") from None
 
 
 def in_panel(panel: str) -> Callable[..., Any]:

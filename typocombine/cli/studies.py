@@ -18,7 +18,10 @@ _ROWS = 12
 
 
 def _summarise(analysis: "Analysis", as_json: bool, metadata: Keywords) -> None:
-    tables = {name: getattr(analysis, name) for name in ("scores", "correlations", "picks", "seed_noise", "worth")}
+    tables = {
+        name: getattr(analysis, name)
+        for name in ("scores", "correlations", "picks", "proposals", "margins", "seed_noise", "worth")
+    }
     if as_json:
         show_json(metadata | {name: table.to_dicts() for name, table in tables.items()})
         return

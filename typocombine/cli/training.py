@@ -14,12 +14,15 @@ from typocombine.cli.options import (
     Metric,
     Overwrite,
     Ranker,
+    RankerFile,
     Seed,
+    Shares,
     Target,
     Top,
     With,
     Workers,
     given,
+    numbers,
     output,
 )
 from typocombine.cli.terminal import note, say, show, show_json
@@ -30,6 +33,7 @@ def train(
     folder: Annotated[Path, output("The folder for the model.")],
     training: Keywords,
     auxiliaries: With = None,
+    shares: Shares = None,
     seed: Seed = 1,
     reads: Annotated[
         str, Option(help="What the parser is given: words, tags (delexicalised) or words+tags.")
@@ -47,6 +51,7 @@ def train(
     tc.train(
         target,
         auxiliaries or (),
+        shares=numbers(shares, "--shares"),
         output=folder,
         seed=seed,
         reads=reads,
@@ -63,10 +68,12 @@ def run(
     target: Target,
     training: Keywords,
     auxiliaries: With = None,
+    shares: Shares = None,
     among: Among = None,
     top: Top = None,
     method: Ranker = None,
     metric: Metric = None,
+    ranker: RankerFile = None,
     licence: Licence = None,
     seeds: Annotated[
         int | None, Option(min=1, max=100, help="Train each parser this many times. Default: 2; 1 in each fold.")
@@ -79,10 +86,11 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Choose auxiliaries, train with and without them, and report whether they helped."""
-    choice = given(among=among, top=top, method=method, metric=metric, licence=licence)
+    choice = given(among=among, top=top, method=method, metric=metric, ranker=ranker, licence=licence)
     result = tc.run(
         target,
         auxiliaries or (),
+        shares=numbers(shares, "--shares"),
         seeds=seeds,
         workers=workers,
         output=folder,

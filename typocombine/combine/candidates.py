@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,7 @@ from typocombine.ud.treebank import Treebank
 _COPIED_SHARE = 0.9
 _SAME_SPELLING = 0.35  # two samples of one text lie well within this distance, and most other languages beyond it
 _TRAINING_SHARE = 0.5  # the least of a treebank that is ever left to train on
+_REMEMBERED = WeakKeyDictionary[Library, tuple[dict[object, int], list[Profiles]]]()
 
 
 def lacks_profile(source: Source) -> bool:
@@ -42,6 +44,22 @@ def _estimate(library: Library, source: Source, others: Sequence[Source], pairs_
     parts = profile_all(library, others, pairs_only=pairs_only)
     times = max(round(source.metadata.words.get(source.main_split, 0) / parts.size().sum()), 1)
     return parts.weighted(np.full((1, len(parts)), times), [source.name])
+
+
+def _profiles(library: Library, sources: Sequence[Source], pairs_only: bool) -> Profiles:
+    """Targets, folds and methods rank much the same candidates, and loading hundreds of profiles takes a while.
+
+    So a library remembers those that were counted from text, by their files' times of change.
+    """
+    if any(not source.local for source in sources):
+        return profile_all(library, sources, pairs_only=pairs_only)
+    keys = [(source, *(path.stat().st_mtime_ns for path in source.local_paths if path.exists())) for source in sources]
+    rows, known = _REMEMBERED.get(library, ({}, []))
+    if missing := {key: source for key, source in zip(keys, sources, strict=True) if key not in rows}:
+        known = [stack([*known, profile_all(library, list(missing.values()))]).deduplicated()]
+        rows = {key: row for row, key in enumerate([*rows, *missing])}
+        _REMEMBERED[library] = rows, known
+    return known[0].take([rows[key] for key in keys])
 
 
 def _sentences(treebank: Treebank) -> pl.Series:
@@ -89,7 +107,7 @@ class CandidatePool:
     def candidate_profiles(self) -> Profiles:
         counted = [source for source in self.candidates if source not in self.estimates]
         estimated = [source for source in self.candidates if source in self.estimates]
-        parts = [profile_all(self.library, counted, pairs_only=self.pairs_only)] if counted else []
+        parts = [_profiles(self.library, counted, self.pairs_only)] if counted else []
         parts += [_estimate(self.library, source, self.estimates[source], self.pairs_only) for source in estimated]
         row_of = {source: row for row, source in enumerate([*counted, *estimated])}
         return stack(parts).take([row_of[source] for source in self.candidates]) if estimated else parts[0]
@@ -103,6 +121,13 @@ class CandidatePool:
         if self.target in self.estimates:
             return _estimate(self.library, self.target, self.estimates[self.target], self.pairs_only)
         return profile_target(self.library, self.target, pairs_only=self.pairs_only)
+
+    @property
+    def target_words(self) -> int:
+        """What the target would train on. The atlas counts most large treebanks from a small split."""
+        target, counted = self.target, int(self.target_profile.size()[0])
+        is_download = isinstance(target, Source) and not target.local and self.training_data is None
+        return self.metadata[0].words.get("train", 0) * is_download or counted
 
     @cached_property
     def profiles(self) -> Profiles:
@@ -139,6 +164,8 @@ class CandidatePool:
         target = self.target
         if isinstance(target, Metadata) or not self.library.at_hand(target):
             return None
+        if self.training_data is not None and (self.training_data.words["upos"] == "X").all():
+            return _sentences(self.training_data).implode()  # its file may be raw text
         paths = (path for paths in target.files.values() for path in paths if path.is_file())
         blocks = (block for path in paths for block in self.library.stream(path))
         return pl.concat(_sentences(block) for block in blocks).implode()

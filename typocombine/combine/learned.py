@@ -1,115 +1,150 @@
-"""The learned ranker: a ridge regression from evidence about a pair to the gain in LAS."""
+"""The learned ranker: a score for each candidate, and from a set's mean score its gain in LAS."""
 
-from dataclasses import asdict, dataclass
+import logging
+from dataclasses import asdict, dataclass, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from typocombine.arrays import Array, factorize
-from typocombine.storage import read_document, write_document
-from typocombine.typology.methods import METHODS, Describable
-from typocombine.typology.metrics import distances_to_target
-from typocombine.typology.vectors import Options, Vectors
+from typocombine.arrays import Array
+from typocombine.combine.evidence import TERMS
+from typocombine.errors import InputError
+from typocombine.storage import protect, read_document, write_document
 
-FORMAT_VERSION = 1
+log = logging.getLogger(__name__)
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).parent / "ranker.json"
-_SYNTAX = [f"{method}/root-cosine" for method in ("marsagram-linear", "head-dependent", "verb-object", "pos-trigrams")]
-_SPELLING = "spelling/root-cosine"
-_RIDGE = 0.1
+USUAL_WORDS = 2_000
+"""About 100 sentences: the size of target around which a ranker is fitted."""
+FORECAST = ("predicted_gain", "predicted_low", "predicted_high")
+ALL_LANGUAGES = ""
 
 
-def circumstances(subjects: Describable, words: Array) -> pl.DataFrame:
-    """What is known of each pair beside its distances. `words` is what each candidate lends."""
-    own, others = set(subjects.metadata[0].genres), [set(metadata.genres) for metadata in subjects.metadata[1:]]
-    return pl.DataFrame(
-        {
-            "genre_overlap": [len(own & genres) / (len(own | genres) or 1) for genres in others],
-            "auxiliary_words": words,
-            "target_words": np.full(len(words), subjects.profiles.size()[0]),
+def log_size(target_words: Array | int) -> Array:
+    return np.asarray(np.log(np.clip(target_words, 500, 200_000) / USUAL_WORDS))
+
+
+def entropy(shares: Array) -> float:
+    """0 for one auxiliary, and ln n for n in equal shares."""
+    return float(-(shares * np.log(shares)).sum())
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What is known of a target, and how it is to be trained. A ranker has a fit for each."""
+
+    trees: bool = True
+    language: bool = True
+    """Whether lang2vec knows it."""
+    encoder: bool = False
+
+    @property
+    def name(self) -> str:
+        return "+".join(["text", *(key for key, holds in asdict(self).items() if holds)])
+
+    @property
+    def terms(self) -> list[str]:
+        return [name for name, term in TERMS.items() if term.needs in self.name.split("+")]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """gain = (intercept + slope · score + variety · entropy + drift · s) · exp(-shrinkage · s), with s = log_size."""
+
+    intercept: float
+    slope: float
+    variety: float
+    drift: float
+    shrinkage: float
+    errors: tuple[float, float]
+    """What a 95% interval adds to the gain at s = 0."""
+    error_shrinkage: float
+    """Its own, since the noise of a measurement stays where gains fade."""
+
+    def forecast(self, scores: Array, entropies: Array | float, target_words: Array | int) -> pl.DataFrame:
+        size = log_size(target_words)
+        linear = self.intercept + self.slope * scores + self.variety * entropies + self.drift * size
+        gains, spread = linear * np.exp(-self.shrinkage * size), np.exp(-self.error_shrinkage * size)
+        return pl.DataFrame(dict(zip(FORECAST, (gains + error * spread for error in (0, *self.errors)), strict=True)))
+
+
+@dataclass(frozen=True)
+class Fit:
+    weights: dict[str, float]
+    """Of the terms that have any."""
+    calibrations: dict[str, Calibration]
+    """For each effort that was studied."""
+
+    def scores(self, terms: pl.DataFrame) -> Array:
+        return np.asarray(terms.select(*self.weights).to_numpy() @ list(self.weights.values()))
+
+    def calibration(self, effort: str) -> Calibration:
+        """An effort that was not studied is most like `standard`, whose network `best` has too."""
+        return next(
+            self.calibrations[name] for name in (effort, "standard", *self.calibrations) if name in self.calibrations
+        )
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> Self:
+        weights = {name: float(weight) for name, weight in stored["weights"].items() if weight}
+        if not weights or not set(weights) <= set(TERMS) or not stored["calibrations"]:
+            raise KeyError("weights")
+        calibrations = {e: Calibration(**c | {"errors": tuple(c["errors"])}) for e, c in stored["calibrations"].items()}
+        return cls(weights, calibrations)
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """It is one fit, to single auxiliaries at one effort."""
+    calibration = {key: stored[key] for key in ("intercept", "drift", "shrinkage", "errors")}
+    calibration |= {"slope": 1.0, "variety": 0.0, "error_shrinkage": stored["shrinkage"]}
+    return {
+        Situation(language=False).name: {
+            ALL_LANGUAGES: {"weights": stored["weights"], "calibrations": {"quick": calibration}}
         }
-    )
-
-
-def evidence(subjects: Describable, words: Array, known: dict[str, Vectors]) -> pl.DataFrame:
-    """All that the ranker reads, for row 0 against each other row. A study's results have these columns."""
-    found = {}
-    for column in (*_SYNTAX, _SPELLING):
-        method, metric = column.split("/")
-        found[column] = distances_to_target(known.get(method) or METHODS[method].vectors(subjects, Options()), metric)
-    return circumstances(subjects, words).with_columns(**found).fill_nan(1.0)
-
-
-def _terms(pairs: pl.DataFrame) -> pl.DataFrame:
-    """Each is higher where a candidate should help more."""
-    return pairs.select(
-        *((1 - pl.col(name).sqrt()).alias(f"nearness in {name}") for name in _SYNTAX),
-        # Only close spelling means shared words. A shared script alone brings as many false friends.
-        ((1 - pl.col(_SPELLING)) ** 6).alias("shared spelling"),
-        pl.col("genre_overlap").alias("shared genres"),
-        pl.col("auxiliary_words").clip(1_000, 10_000).log(2).alias("doublings of size"),  # as far as the studies go
-    )
-
-
-def _log_size(pairs: pl.DataFrame) -> Array:
-    return np.asarray(np.log(pairs["target_words"].to_numpy().clip(500, 200_000) / 2_000))
+    }
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """gain = (intercept + weights · terms + drift · s) · exp(-shrinkage · s), where s = ln(target words / 2000)."""
+    fits: dict[str, dict[str, Fit]]
+    """By situation, and then by the language that the fit left out. No target is ranked by a fit that has seen it."""
 
-    weights: dict[str, float]
-    intercept: float
-    drift: float
-    shrinkage: float
-    errors: tuple[float, float] = (0, 0)
-    """The 2.5th and 97.5th percentiles of the error in the first factor, on languages left out of the fit."""
-
-    @classmethod
-    def fit(cls, pairs: pl.DataFrame, gains: Array) -> Self:
-        """Weights come from differences among one target's candidates, which is what a ranking is about."""
-        from scipy.optimize import nnls
-
-        terms, size = _terms(pairs), _log_size(pairs)
-        group, _ = factorize(pairs.select(pl.format("{} {}", "target", "target_words")).to_series())
-
-        def centred(values: Array) -> Array:
-            return np.asarray(values - (np.bincount(group, values) / np.bincount(group))[group])
-
-        design = np.column_stack([centred(column.to_numpy()) for column in terms])
-        spread = np.sqrt(np.bincount(group, centred(gains) ** 2) / np.bincount(group))[group]
-        shrinkage = max(-np.polyfit(size, np.log(spread + 0.01), 1)[0], 0) if np.ptp(size) > 1 else 0.0
-        scaled, scales = gains * np.exp(shrinkage * size), design.std(axis=0) + 1e-9
-        design /= scales
-        # No weight may be negative: with so few targets, a reversed sign would be chance.
-        penalty = np.sqrt(_RIDGE * len(gains)) * np.eye(len(scales))
-        weights = nnls(np.vstack([design, penalty]), np.pad(centred(scaled), (0, len(scales))))[0] / scales
-        rest = scaled - terms.to_numpy() @ weights
-        drift, intercept = np.polyfit(size, rest, 1) if np.ptp(size) > 1 else (0, rest.mean())
-        return cls(
-            dict(zip(terms.columns, weights.tolist(), strict=True)), float(intercept), float(drift), float(shrinkage)
-        )
-
-    def scale(self, pairs: pl.DataFrame) -> Array:
-        return np.exp(-self.shrinkage * _log_size(pairs))
-
-    def predict(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        terms, scale = _terms(pairs), self.scale(pairs)
-        linear = (
-            self.intercept
-            + terms.to_numpy() @ [self.weights[term] for term in terms.columns]
-            + self.drift * _log_size(pairs)
-        )
-        low, high = ((linear + error) * scale for error in self.errors)
-        return pl.DataFrame({"predicted_gain": linear * scale, "predicted_low": low, "predicted_high": high})
+    def fit_for(self, language: str, situation: Situation) -> Fit:
+        """A ranker that lacks the situation does without the language, and then ignores the encoder."""
+        for encoder, known in product((situation.encoder, not situation.encoder), (situation.language, False)):
+            if fits := self.fits.get(replace(situation, language=known, encoder=encoder).name):
+                if encoder != situation.encoder:
+                    log.info("this ranker was fitted only to trainings with%s an encoder", "" if encoder else "out")
+                return fits.get(language, fits[ALL_LANGUAGES])
+        raise InputError(f"this ranker needs the target's {'language' if situation.trees else 'trees'}; try --method")
 
     def save(self, path: Path) -> None:
-        write_document(path, FORMAT_VERSION, asdict(self))
+        write_document(path, FORMAT_VERSION, asdict(self), indent=None)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_document(path, FORMAT_VERSION)
+        try:
+            fits = stored["fits"] if "fits" in stored else _from_format_1(stored)
+            return cls({name: {left_out: Fit.of(f) for left_out, f in found.items()} for name, found in fits.items()})
+        except (KeyError, TypeError):
+            raise InputError(f"{path} is not a ranker; `typocombine fit-ranker -o` writes one") from None
 
 
 @cache
-def shipped() -> Ranker:
-    return Ranker(**read_document(SHIPPED, FORMAT_VERSION))
+def _shipped() -> Ranker:
+    return Ranker.load(SHIPPED)
+
+
+def ranker_at(path: str | Path | None) -> Ranker:
+    """None is the one that typocombine comes with."""
+    if path is None:
+        return _shipped()
+    if not (file := Path(path).expanduser()).is_file():
+        raise InputError(f"there is no ranker {path}; `typocombine fit-ranker -o` writes one")
+    protect(file)
+    return Ranker.load(file)

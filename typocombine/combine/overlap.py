@@ -1,6 +1,7 @@
 """Keeping copies and translations of dev and test sentences out of training data."""
 
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -28,6 +29,7 @@ _MOST_PARAPHRASES = 3  # a translation or an id that stands for more sentences i
 TELLING_WORDS = 10  # from this length on, two sentences hardly ever have the same tree and tags by chance
 _TWIN_SHARE = 0.2
 _LEAST_CORRELATION, _LEAST_Z = 0.5, 4.5
+_KEYS = WeakKeyDictionary[Treebank, pl.DataFrame]()  # a study clears each auxiliary for many targets
 
 
 def _letters(text: pl.Expr) -> pl.Expr:
@@ -140,6 +142,6 @@ class HeldOut:
         """The target's own training data is trivially a version of the target, so only its copies go."""
         if not len(self._parts[0]) or not len(treebank):
             return treebank
-        keys = sentence_keys(treebank)
+        keys = _KEYS[treebank] = _KEYS[treebank] if treebank in _KEYS else sentence_keys(treebank)
         found = self._copies(keys) if is_target else self._copies(keys) | self._twins(keys)
-        return treebank.filter(~np.asarray(found))
+        return treebank.filter(~np.asarray(found)) if found.any() else treebank

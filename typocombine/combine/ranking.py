@@ -1,33 +1,36 @@
 """Ranking the treebanks that could be added to a target."""
 
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from typocombine.combine import learned
-from typocombine.combine.candidates import CandidatePool, lacks_profile, stand_ins
+from typocombine.arrays import Array
+from typocombine.combine.candidates import CandidatePool
+from typocombine.combine.eligibility import comparable, offered_for
+from typocombine.combine.evidence import evidence
+from typocombine.combine.learned import USUAL_WORDS, Fit, Situation, entropy, ranker_at
+from typocombine.combine.proposal import SET_SIZE, Proposal, shares_for, varied
 from typocombine.errors import InputError, choose, some_of
 from typocombine.typology.explain import shared_traits
-from typocombine.typology.methods import DEFAULT_METHOD, METHODS, Method
-from typocombine.typology.metrics import METRICS, distances_to_target, is_defined, require_defined
-from typocombine.typology.names import Name, expand, with_distinct_names
+from typocombine.typology.methods import DEFAULT_METHOD, METHODS
+from typocombine.typology.metrics import METRICS, distances_to_target, is_defined, require_defined, resampled_distances
+from typocombine.typology.names import Name
 from typocombine.typology.profiler import STABLE_WORDS
+from typocombine.typology.uriel import uriel_code
 from typocombine.typology.vectors import Options, Vectors
 from typocombine.ud.catalogue import Metadata
 from typocombine.ud.library import Library
-from typocombine.ud.schemes import require_one_scheme
 from typocombine.ud.sources import Source
 from typocombine.ud.treebank import Treebank
 
 log = logging.getLogger(__name__)
 LEARNED = "learned"
-SET_SIZE = 8
-_PER_LANGUAGE = 2  # in a set: on dev, variety was worth more than a third treebank of the best language
 DEFAULT_RANKER = LEARNED
+_REPLICATES = 40
 RANKERS = {**METHODS, LEARNED: METHODS[DEFAULT_METHOD]}
 """Each ranker, with the method that describes what a candidate shares with the target."""
 
@@ -47,32 +50,81 @@ class Filters:
         return metadata.is_licensed(self.licence) and self.min_words <= words <= (self.max_words or words)
 
 
+@dataclass(frozen=True)
+class Purpose:
+    """The training that the learned ranker is to predict for, and the ranker's file if it is the user's own."""
+
+    effort: str = "standard"
+    has_encoder: bool = False
+    ranker: str | Path | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Ranking:
     pool: CandidatePool
     method: str
     metric: str
     table: pl.DataFrame
-    """Best first. `row` is each candidate's place in the pool."""
+    """Best first. `row` is each candidate's place in the pool, and `score` is the learned ranker's."""
     vectors: Vectors
+    known_vectors: dict[str, Vectors]
+    """By method, so that none is counted twice."""
+    fit: Fit | None
+    effort: str
 
     def best(self, top: int) -> list[Source]:
         return [self.pool.candidates[row - 1] for row in self.table["row"].head(top)]
 
-    def _in_set(self, size: int) -> pl.Expr:
-        nth_of_language = pl.int_range(pl.len()).over("language")
-        eligible = (nth_of_language < _PER_LANGUAGE) | pl.col("same_language") | (pl.col("language") == "")
-        return eligible & (eligible.cum_sum() <= size)
+    @property
+    def target_words(self) -> int:
+        """That gains are predicted for. A target with no trees yet is taken to be getting some."""
+        return USUAL_WORDS if self.pool.target_profile.lack_trees[0] else self.pool.target_words
 
-    def proposed(self, size: int = SET_SIZE) -> list[Source]:
-        """The best-ranked candidates, with few of any one foreign language."""
-        return [self.pool.candidates[row - 1] for row in self.table.filter(self._in_set(size))["row"]]
+    def proposal(self, size: int | None = None) -> Proposal:
+        """The learned ranker decides the size and the shares, unless it is given the size. Then they are equal."""
+        members = self.table[varied(self.table, size or SET_SIZE)]
+        is_free = self.fit and not size
+        shares = shares_for(members["score"].to_numpy()) if is_free else np.full(members.height, 1 / members.height)
+        members, forecast = members.head(len(shares)), {}
+        if self.fit:
+            score, calibration = members["score"].to_numpy()[None] @ shares, self.fit.calibration(self.effort)
+            forecast = calibration.forecast(score, entropy(shares), self.target_words).row(0, named=True)
+        return Proposal([self.pool.candidates[row - 1] for row in members["row"]], shares.tolist(), forecast)
 
-    def described(self, top: int | None, set_size: int = SET_SIZE) -> pl.DataFrame:
-        table = self.table.with_columns(in_set=self._in_set(set_size))
-        table = table if top is None else table.head(top)
-        shares = pl.Series(shared_traits(self.vectors, table["row"].to_list()), dtype=pl.List(pl.String))
-        return table.drop("row").with_columns(shares=shares)
+    def _scores(self, replicates: int) -> Array:
+        """[1 + replicate, candidate of the pool], the better the higher."""
+        if self.fit is None:
+            return -resampled_distances(self.vectors, self.metric, replicates)
+        terms = evidence(self.pool, self.pool.lent_words, self.fit.weights, self.known_vectors, replicates)
+        return self.fit.scores(terms).reshape(1 + replicates, -1)
+
+    def _rank_intervals(self) -> dict[str, Array]:
+        """How far each rank moves when the target's counts are resampled. The interval always holds the rank."""
+        if self.vectors.counts is None:
+            return {}
+        scores = self._scores(_REPLICATES)[1:, self.table["row"].to_numpy() - 1]
+        ranks = 1 + np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
+        low, high = np.percentile(ranks, [2.5, 97.5], axis=0, method="nearest")
+        own = self.table["rank"].to_numpy()
+        return {"rank_low": np.minimum(low, own), "rank_high": np.maximum(high, own)}
+
+    def described(self, top: int | None, proposal: Proposal | None) -> pl.DataFrame:
+        mix = dict(zip((s.name for s in proposal.sources), proposal.shares, strict=True)) if proposal else {}
+        share = pl.col("treebank").replace_strict(mix, default=None, return_dtype=pl.Float64)
+        table = self.table.select("rank").with_columns(**self._rank_intervals()).hstack(self.table.drop("rank"))
+        table = table.with_columns(in_set=share.is_not_null(), share_of_mix=share).head(top or table.height)
+        traits = pl.Series(shared_traits(self.vectors, table["row"].to_list()), dtype=pl.List(pl.String))
+        return table.drop("row", "score", strict=False).with_columns(shares=traits)
+
+    def ordered(self) -> "Ranking":
+        """The best first, where the table is in any order."""
+        table = self.table
+        if self.fit:
+            scores = self._scores(0)[0, table["row"].to_numpy() - 1]
+            forecast = self.fit.calibration(self.effort).forecast(scores, 0, self.target_words)
+            table = table.with_columns(*forecast, score=scores)
+        order = -pl.col("score") if self.fit else pl.col("distance")
+        return replace(self, table=table.sort(order, "treebank").with_row_index("rank", offset=1))
 
 
 def _unused_options(method: str, metric: str | None, options: Options, sentences: int | None) -> list[str]:
@@ -105,56 +157,6 @@ def ranker_for(
     return DEFAULT_METHOD
 
 
-def _note_left_out(sources: Iterable[Source], why: str) -> None:
-    if names := [source.name for source in sources]:
-        log.info("left out %s: %s", why, some_of(names))
-
-
-def _is_target(candidate: Source, target: Source | Metadata) -> bool:
-    if isinstance(target, Metadata):
-        return False
-    is_its_download = not candidate.local and candidate.metadata.catalogue_name == target.metadata.catalogue_name
-    return candidate.identity == target.identity or is_its_download
-
-
-def _offered(
-    library: Library, target: Source | Metadata, among: Sequence[Name | Source], method: Method
-) -> tuple[dict[Source, bool], dict[Source, list[Source]]]:
-    """Each candidate with whether it was named, and the stand-ins of those whose profiles must be estimated."""
-    sources, named = expand(library, among, for_profiles=False)
-    sources = with_distinct_names(sources, beside=[target] if isinstance(target, Source) else [])
-    others = {s: by_name for s, by_name in zip(sources, named.tolist(), strict=True) if not _is_target(s, target)}
-    _note_left_out((s for s, by_name in others.items() if by_name and not s.metadata.has_text), "with no text")
-    offered = {s: n for s, n in others.items() if s.metadata.has_text and (n or method.covers(s.metadata))}
-    # A group's members are estimated even once downloaded, so that a second run ranks as the first did.
-    asked = offered | ({target: True} if isinstance(target, Source) else {})
-    uncounted = (s for s, by_name in asked.items() if lacks_profile(s) and not (by_name and library.at_hand(s)))
-    estimates = {source: stand_ins(library, source) for source in uncounted}
-    unknown = [source for source, kin in estimates.items() if not kin and not asked[source]]
-    _note_left_out(unknown, "with no treebank of their language in the atlas (--among NAME downloads one)")
-    return {s: n for s, n in offered.items() if s not in unknown}, {s: kin for s, kin in estimates.items() if kin}
-
-
-def _comparable(pool: CandidatePool, offered: dict[Source, bool], method: Method, given: list[Source]) -> CandidatePool:
-    """The pool without the target's copies, and without those of a group that have no trees or another scheme."""
-    is_named = np.array([offered[source] for source in pool.candidates])
-    unfit = {"with no trees": pool.candidate_profiles.lack_trees & ~is_named}
-    if isinstance(pool.target, Source) and method.needs != "language":
-        chosen = {source.identity for source in given}
-        unfit[f"as copies of {pool.target.name}"] = pool.copies() & [s.identity not in chosen for s in pool.candidates]
-        if method.needs == "trees":
-            own, schemes = pool.target_profile.schemes[0], pool.candidate_profiles.schemes
-            clashes = np.array([{own, scheme} == {"UD", "SUD"} for scheme in schemes])
-            for row in np.flatnonzero(clashes & (is_named | clashes.all())).tolist():
-                require_one_scheme({pool.target.name: own, pool.candidates[row].name: schemes[row]})
-            unfit[f"as not in {own}"] = clashes
-    for why, rows in unfit.items():
-        _note_left_out(compress(pool.candidates, rows), why)
-    if not (kept := ~np.any(list(unfit.values()), axis=0)).any():
-        raise InputError(f"no candidate for {pool.target.name} is left: each is a copy of it, or has no trees")
-    return pool.keeping(kept)
-
-
 def rank(
     library: Library,
     target: Source | Metadata,
@@ -166,15 +168,23 @@ def rank(
     options: Options = Options(),  # noqa: B008 (frozen)
     filters: Filters = Filters(),
     sentences: int | None = None,
+    purpose: Purpose = Purpose(),
 ) -> Ranking:
     """Treebanks without text are left out. So are small or indescribable ones, unless asked for by name.
 
     So are copies of the target, unless they come as a `Source`, which the caller has chosen already.
     """
-    describing = RANKERS[ranker_for(method, metric, options, sentences)]
+    if ranker_for(method, metric, options, sentences) != LEARNED and purpose.ranker:
+        raise InputError(f"--ranker replaces the {LEARNED} ranker, and this ranking is by {method}")
+    has_trees = training_data is None or training_data.has("head")
+    described_by = method if method != LEARNED else DEFAULT_METHOD if has_trees else "spelling"
+    describing, fit = METHODS[described_by], None
     metric = metric or describing.metric
     metadata = target.metadata if isinstance(target, Source) else target
-    offered, estimates = _offered(library, target, among, describing)
+    if method == LEARNED:
+        situation = Situation(has_trees, bool(uriel_code(metadata)), purpose.has_encoder)
+        fit = ranker_at(purpose.ranker).fit_for(metadata.language, situation)
+    offered, estimates = offered_for(library, target, among, describing)
     if not offered:
         raise InputError(f"there is no other treebank with text to rank for {metadata.name}")
     if isinstance(target, Source) and target in estimates and training_data is None and describing.needs != "language":
@@ -182,7 +192,7 @@ def rank(
         log.warning("%s is not in the atlas, so it is estimated from %s until it is fetched", target.name, kin)
     pairs_only = method != "marsagram-all" and options == Options() and sentences is None
     pool = CandidatePool(library, target, training_data, list(offered), sentences, pairs_only, estimates)
-    pool = _comparable(pool, offered, describing, [source for source in among if isinstance(source, Source)])
+    pool = comparable(pool, offered, describing, [source for source in among if isinstance(source, Source)])
     by_name = np.array([offered[source] for source in pool.candidates])
     vectors, profiles = describing.vectors(pool, options), pool.candidate_profiles
     small = profiles.size() < STABLE_WORDS
@@ -213,10 +223,4 @@ def rank(
     )
     if vectors.observed is not None:
         table = table.with_columns(observed=vectors.observed[rows])
-    if method == LEARNED:
-        known = {DEFAULT_METHOD: vectors}
-        predicted = learned.shipped().predict(learned.evidence(pool, pool.lent_words, known)[rows - 1])
-        table = table.hstack(predicted).sort("predicted_gain", "treebank", descending=[True, False])
-    else:
-        table = table.sort("distance", "treebank")
-    return Ranking(pool, method, metric, table.with_row_index("rank", offset=1), vectors)
+    return Ranking(pool, method, metric, table, vectors, {described_by: vectors}, fit, purpose.effort).ordered()

@@ -5,13 +5,24 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy.stats import t as student
 
-from typocombine.experiments.choices import EVERYTHING
+from typocombine.combine.evidence import TERMS
+from typocombine.combine.learned import FORECAST
+from typocombine.experiments.choices import EVERYTHING, PROPOSED, RANDOM_SET
 from typocombine.experiments.correlation import POOLED, correlations
 from typocombine.experiments.picks import picks
 from typocombine.experiments.results import LENGTH_COLUMNS
 
 _SETTING = ["target", "size", "parser", "strategy", "budget"]
+
+
+def covered(table: pl.DataFrame, gain: str) -> float | None:
+    """The percentage of the gains that lie within their predicted intervals."""
+    if not set(FORECAST) <= set(table.columns):
+        return None
+    share: float | None = table.select(100 * pl.col(gain).is_between("predicted_low", "predicted_high").mean()).item()
+    return share
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +40,7 @@ class Analysis:
 
     @cached_property
     def distances(self) -> list[str]:
-        return self._present(*(column for column in self.results.columns if "/" in column))
+        return self._present(*(column for column in self.results.columns if "/" in column and column not in TERMS))
 
     @cached_property
     def gains(self) -> list[str]:
@@ -45,7 +56,7 @@ class Analysis:
         group = pl.concat_str(pl.col("target").str.strip_prefix("UD_"), *varied, separator=", ")
         numbers = (
             pl.col(pl.Float64).mean(),
-            pl.col(self._present("target_words", "auxiliary_words", "language")).first(),
+            pl.col(self._present("target_words", "auxiliary_words", "language", "size", "effort", "encoder")).first(),
         )
         keys = [group.alias("group"), "target", "auxiliary", "kind"]
         return mixed.group_by(keys, maintain_order=True).agg(*numbers)
@@ -72,6 +83,35 @@ class Analysis:
     @cached_property
     def picks(self) -> pl.DataFrame:
         return self.picks_by(self.gains[0], self.pairs, self.distances) if self.gains else pl.DataFrame()
+
+    @cached_property
+    def proposals(self) -> pl.DataFrame:
+        """For each group, the gain in LAS of the proposed set beside its forecast and the mean of the random sets."""
+        if "gain_LAS" not in self.gains or not self._present("predicted_gain"):
+            return pl.DataFrame()
+        by_chance = self.means.filter(kind=RANDOM_SET).group_by("group").agg(random_gain=pl.col("gain_LAS").mean())
+        proposed = self.means.filter(kind=PROPOSED).select(
+            "group", "size", pl.col("auxiliary").str.count_matches("+", literal=True).add(1).alias("auxiliaries"),
+            *self._present(*FORECAST), gain="gain_LAS",
+        )  # fmt: skip
+        table = proposed.join(by_chance, on="group", how="left", maintain_order="left")
+        return table.with_columns(over_random=pl.col("gain") - pl.col("random_gain"))
+
+    @cached_property
+    def margins(self) -> pl.DataFrame:
+        """The means of those at each size. The interval is Student's, over the groups, and is of `over_random`."""
+        rows = []
+        for table in self.proposals.partition_by("size") if self.proposals.height else []:
+            margins = table["over_random"].drop_nulls().to_numpy()
+            row = {"size": table["size"][0], "groups": table.height}
+            row |= table.select(pl.col("predicted_gain", "gain", "random_gain", "over_random").mean()).row(
+                0, named=True
+            )
+            if len(margins) > 1:
+                half = student.ppf(0.975, len(margins) - 1) * margins.std(ddof=1) / np.sqrt(len(margins))
+                row |= {"low": margins.mean() - half, "high": margins.mean() + half}
+            rows.append(row | {"covered": covered(table, "gain")})
+        return pl.DataFrame(rows)
 
     @cached_property
     def scores(self) -> pl.DataFrame:

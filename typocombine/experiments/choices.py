@@ -1,13 +1,18 @@
 """The auxiliaries that a study gives a target: those that its file names, and those that a ranking picks."""
 
 import logging
+import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 
-from typocombine.combine.ranking import Filters, rank
+import numpy as np
+
+from typocombine.combine.ranking import LEARNED, RANKERS, Filters, Purpose, Ranking, rank
 from typocombine.errors import some_of
 from typocombine.experiments.design import Design
 from typocombine.typology.names import auxiliaries_for
+from typocombine.typology.vectors import Options
 from typocombine.ud.library import Library
 from typocombine.ud.sources import Source
 from typocombine.ud.treebank import Treebank
@@ -21,6 +26,8 @@ class Choice:
     sources: tuple[Source, ...]
     kind: str
     shares: tuple[float, ...] = ()
+    """Empty for equal ones."""
+    forecast: dict[str, float] = field(default_factory=dict, compare=False)
 
     @property
     def name(self) -> str:
@@ -43,9 +50,32 @@ def named_choices(library: Library, design: Design, target: Source) -> list[Choi
     return [Choice(tuple(sources), SINGLE if len(sources) == 1 else SET) for sources in distinct]
 
 
-def ranked_choices(library: Library, design: Design, target: Source, train: Treebank) -> Iterator[Choice]:
+def ranked_choices(
+    library: Library, design: Design, target: Source, train: Treebank, *, has_encoder: bool
+) -> Iterator[Choice]:
     """They see only `train`, as a user with no more of the target would."""
-    filters = Filters(same_language=design.same_language)
+
+    @cache
+    def ranking(method: str) -> Ranking:
+        return rank(
+            library,
+            target,
+            design.candidates,
+            training_data=train,
+            method=method,
+            options=Options(punctuation=RANKERS[method].punctuation),
+            filters=Filters(same_language=design.same_language),
+            purpose=Purpose(design.effort, has_encoder, design.ranker if method == LEARNED else None),
+        )
+
     for method, count in design.nearest.items():
-        ranking = rank(library, target, design.candidates, training_data=train, method=method, filters=filters)
-        yield from (Choice((source,), SINGLE) for source in ranking.best(count))
+        yield from (Choice((source,), SINGLE) for source in ranking(method).best(count))
+    if not design.proposed and not design.random_sets:
+        return
+    proposal = ranking(LEARNED).proposal()
+    if design.proposed:
+        yield Choice(tuple(proposal.sources), PROPOSED, tuple(proposal.shares), proposal.forecast)
+    pool = sorted(ranking(LEARNED).best(ranking(LEARNED).table.height), key=lambda source: source.name)
+    for draw in range(design.random_sets):
+        order = np.random.default_rng([zlib.crc32(target.name.encode()), draw]).permutation(len(pool))
+        yield Choice(tuple(pool[row] for row in order[: len(proposal.sources)]), RANDOM_SET)

@@ -39,6 +39,9 @@ class Design(BaseModel):
     targets: Some[str]
     auxiliaries: Annotated[list[str | Some[str]], BeforeValidator(_listed)] = []
     nearest: dict[str, Annotated[int, Field(ge=1, le=1000)]] = {}
+    proposed: bool = False
+    random_sets: Annotated[int, Field(ge=0, le=1000)] = 0
+    ranker: str | None = None
     candidates: Annotated[list[str], BeforeValidator(_listed)] = []
     seeds: Some[Annotated[int, Field(ge=0, lt=2**31)]] = [1]
     target_sizes: Some[Count | Literal["all"]] = ["all"]
@@ -107,6 +110,7 @@ def read_design(path: Path) -> Design:
             "targets": [beside(name) for name in design.targets],
             "auxiliaries": [beside(a) if isinstance(a, str) else [beside(n) for n in a] for a in design.auxiliaries],
             "candidates": [beside(name) for name in design.candidates],
+            "ranker": design.ranker and beside(design.ranker),
             "init": design.init and beside(design.init),
             "encoder": design.encoder and beside(design.encoder),
             "lexicon": design.lexicon and beside(design.lexicon),

@@ -13,7 +13,7 @@ from typocombine import progress
 from typocombine.combine.corpora import AuxiliaryReader, Corpus, Target
 from typocombine.combine.overlap import HeldOut
 from typocombine.errors import InputError
-from typocombine.experiments.choices import EVERYTHING, SINGLE, Choice, named_choices, ranked_choices
+from typocombine.experiments.choices import EVERYTHING, SET, SINGLE, Choice, named_choices, ranked_choices
 from typocombine.experiments.design import MOST_RUNS, Design
 from typocombine.experiments.encoder_choice import with_chosen_encoder
 from typocombine.experiments.transfer import TRANSFER_SOURCES, nearest_sources, specify_transfer
@@ -49,7 +49,7 @@ class Cell:
     seed: int
     auxiliary: str = BASELINE
     kind: str = "baseline"
-    """Or `single`, `set`, `everything`, `zero-trees`."""
+    """Or that of a Choice, or `zero-trees`."""
     strategy: str = ""
     budget: str = ""
     updates: int = 0
@@ -63,6 +63,10 @@ class Grid:
     sources: dict[str, Source]
     training_data: dict[tuple[str, str], Treebank]
     """What each target is profiled from, at each size."""
+    choices: dict[tuple[str, str, str, str], Choice]
+    """By the target, size, auxiliary and kind of their cells."""
+    lent_words: dict[str, int]
+    """What each auxiliary gives a mix, under the last of the study's budgets."""
 
 
 def _cut(treebank: Treebank, size: int | str, unit: str) -> Treebank:
@@ -86,10 +90,11 @@ def _equal_words(auxiliaries: Iterable[Treebank]) -> int:
 
 class _Planner:
     def __init__(self, library: Library, design: Design, device: str) -> None:
-        self.library, self.design, self.grid = library, design, Grid({}, {}, {})
+        self.library, self.design, self.grid = library, design, Grid({}, {}, {}, {}, {})
         budgets = design.auxiliary_words
         whole = "all" in budgets or any(isinstance(n, int) and n > _EQUAL_WORDS for n in budgets)
         self.reader = AuxiliaryReader(library, None if whole else _POOL_WORDS)
+        self.cut = cache(_cut)  # so that targets share an auxiliary's sample, and its hash is taken once
         self.config = TrainingConfig(
             effort=design.effort,
             passes=design.passes,
@@ -145,13 +150,14 @@ class _Planner:
         """Each mix, after a baseline of its length. Mixes of one length repeat the same baseline."""
         design, train = self.design, _cut(whole.train, size, self.design.size_unit)
         self.grid.training_data.setdefault((whole.source.name, str(size)), train)
-        choices = self.with_known_names([*named, *ranked_choices(self.library, design, whole.source, train)])
+        ranked = ranked_choices(self.library, design, whole.source, train, has_encoder=bool(config.encoder))
+        choices = self.with_known_names([*named, *ranked])
         self._gather(whole, choices, corpora)
-        members = tuple(dict.fromkeys(source for choice in choices for source in choice.sources))
+        members = tuple(dict.fromkeys(s for c in choices if c.kind in (SINGLE, SET) for s in c.sources))
         if design.merge_everything and sum(choice.kind == SINGLE for choice in choices) > 2:
             choices.append(Choice(members, EVERYTHING))
+        self.grid.choices.update({(whole.source.name, str(size), c.name, c.kind): c for c in choices})
         equal, lexicon = _equal_words(corpora[source].treebank for source in members), _lexicon(design, whole, train)
-        budgeted = cache(lambda source, n: _cut(corpora[source].treebank, equal if n == "equal" else n, "words"))
         target = whole.with_train(train.without("head", "deprel") if design.tagger_only else train)
         for parser, seed in product(design.parsers, design.seeds):
             alone, own = (
@@ -163,7 +169,9 @@ class _Planner:
             if not choices:
                 yield alone, specify(target, [], own, lexicon=lexicon)
             for choice, strategy, budget in product(choices, design.strategies, design.auxiliary_words):
-                parts = [budgeted(source, budget) for source in choice.sources]
+                words = equal if budget == "equal" else budget
+                parts = [self.cut(corpora[source].treebank, words, "words") for source in choice.sources]
+                self.grid.lent_words.update({s.name: part.size for s, part in zip(choice.sources, parts, strict=True)})
                 spec = specify(target, parts, replace(own, strategy=strategy), shares=choice.shares, lexicon=lexicon)
                 yield alone, specify(target, [], own, as_long_as=spec, lexicon=lexicon)
                 yield (
@@ -192,7 +200,7 @@ def plan(library: Library, design: Design, device: str = "auto") -> Grid:
     planner.grid.sources.update({target.name: target for target in targets})
     choices = [named_choices(library, design, target) for target in targets]
     planner.with_known_names(chain(*choices))  # all at once, so that of two with one name neither keeps it
-    ranked = sum(design.nearest.values())
+    ranked = sum(design.nearest.values()) + design.proposed + design.random_sets
     mixes = sum(1 + (len(found) + ranked) * len(design.strategies) * len(design.auxiliary_words) for found in choices)
     if (
         runs := mixes * len(design.target_sizes) * len(design.parsers) * len(design.seeds) * (design.folds or 1)

@@ -1,16 +1,12 @@
-"""How good a ranking's first picks are, and the learned ranker judged on languages that it has not seen."""
-
-from dataclasses import replace
+"""How good a ranking's first picks are."""
 
 import numpy as np
 import polars as pl
 from scipy.stats import rankdata
 
 from typocombine.arrays import Array
-from typocombine.combine.learned import Ranker
-from typocombine.errors import InputError
 
-_DEPTH = 3
+DEPTH = 3
 
 
 def _expected_at_each_rank(values: Array, distances: Array) -> Array:
@@ -22,9 +18,9 @@ def _expected_at_each_rank(values: Array, distances: Array) -> Array:
 def ndcg(gains: Array, distances: Array) -> float:
     """NDCG@3 in percent, as LangRank defines it: relevance is max(0, 11 - rank), and worth 2^relevance - 1."""
     worth = 2.0 ** np.maximum(0, 11 - rankdata(-gains, method="min")) - 1
-    discounts = 1 / np.log2(np.arange(len(gains))[:_DEPTH] + 2)
-    ideal = np.sort(worth)[::-1][:_DEPTH] @ discounts
-    return float(100 * _expected_at_each_rank(worth, distances)[:_DEPTH] @ discounts / ideal)
+    discounts = 1 / np.log2(np.arange(len(gains))[:DEPTH] + 2)
+    ideal = np.sort(worth)[::-1][:DEPTH] @ discounts
+    return float(100 * _expected_at_each_rank(worth, distances)[:DEPTH] @ discounts / ideal)
 
 
 def picks(pairs: pl.DataFrame, distances: list[str], gain: str, everything: dict[str, float]) -> pl.DataFrame:
@@ -50,25 +46,3 @@ def picks(pairs: pl.DataFrame, distances: list[str], gain: str, everything: dict
     table = pl.DataFrame(rows, schema={"ranker": pl.String, **dict.fromkeys(numbers, pl.Float64)}, orient="row")
     error = (pl.col("lost").std() / pl.len().sqrt()).alias("lost_se")
     return table.group_by("ranker").agg(pl.len().alias("groups"), pl.col(numbers).mean(), error).sort("lost", "ranker")
-
-
-def fit_ranker(pairs: pl.DataFrame) -> tuple[Ranker, pl.DataFrame]:
-    """A ranker fitted on dev gains, and the pairs with a `learned` distance from fits without their language.
-
-    A group with too few candidates for a top three teaches the ranker, but does not judge it.
-    """
-    if pairs["language"].n_unique() < 3:
-        raise InputError("fitting a ranker takes results for at least three target languages")
-
-    def fitted(rows: pl.DataFrame) -> Ranker:
-        return Ranker.fit(rows, rows["dev_gain_LAS"].to_numpy())
-
-    judged = []
-    for (language,), left_out in pairs.partition_by("language", as_dict=True).items():
-        ranker = fitted(pairs.filter(pl.col("language") != language))
-        predicted = ranker.predict(left_out)["predicted_gain"]
-        error = (left_out["dev_gain_LAS"] - predicted) / ranker.scale(left_out)
-        judged.append(left_out.with_columns(learned=-predicted, error=error))
-    table = pl.concat(judged)
-    low, high = np.percentile(table["error"], [2.5, 97.5]).tolist()
-    return replace(fitted(pairs), errors=(low, high)), table.filter(pl.len().over("group") > _DEPTH).drop("error")

@@ -1,14 +1,16 @@
 """A study's one tidy table: a row for each run, with its scores, its gains and its pair's distances."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
 import polars as pl
 
-from typocombine.combine.learned import circumstances
+from typocombine.combine.evidence import TERMS, genre_overlap, terms_of
+from typocombine.combine.learned import entropy
 from typocombine.evaluation.intervals import LENGTH_BANDS, length_bands
 from typocombine.evaluation.scores import HEADLINE, f1
+from typocombine.experiments.choices import EVERYTHING, SINGLE, Choice
 from typocombine.experiments.grid import Grid
 from typocombine.experiments.store import Store
 from typocombine.parsing.specification import BUDGET
@@ -48,8 +50,32 @@ def pair_table(library: Library, target: Source, profile: Profiles, auxiliaries:
         ):
             columns[f"{name}/{metric}"] = distances = np.full(len(auxiliaries), np.nan)
             distances[covered[1:]] = distances_to_target(vectors, metric)
-    known_of_pairs = circumstances(subjects, subjects.profiles.size()[1:]).select("genre_overlap")
-    return known_of_pairs.with_columns(auxiliary=pl.Series([s.name for s in auxiliaries]), **columns).fill_nan(None)
+    names = [source.name for source in auxiliaries]
+    return pl.DataFrame({"genre_overlap": genre_overlap(subjects), "auxiliary": names, **columns}).fill_nan(None)
+
+
+def _set_row(choice: Choice, pairs: pl.DataFrame) -> dict[str, object]:
+    """What the learned ranker sees of a set, and what it predicted if it proposed the set."""
+    shares = np.array(choice.shares or [1 / len(choice.sources)] * len(choice.sources))
+    places = [pairs["auxiliary"].to_list().index(source.name) for source in choice.sources]
+    means = shares @ terms_of(pairs, TERMS).to_numpy()[places]
+    listed = "+".join(f"{share:g}" for share in choice.shares) or None
+    described = {"shares": listed, "entropy": entropy(shares), **dict(zip(TERMS, means.tolist(), strict=True))}
+    return {"auxiliary": choice.name, "kind": choice.kind, **described, **choice.forecast}
+
+
+def _descriptions(library: Library, grid: Grid, target: str, size: str) -> Iterator[pl.DataFrame]:
+    """Of one target's single auxiliaries, and of its sets."""
+    choices = [c for key, c in grid.choices.items() if key[:2] == (target, size) and c.kind != EVERYTHING]
+    if not (members := list(dict.fromkeys(source for choice in choices for source in choice.sources))):
+        return
+    pairs = pair_table(library, grid.sources[target], count(grid.training_data[target, size], target), members)
+    yield pairs.filter(pl.col("auxiliary").is_in([c.name for c in choices if c.kind == SINGLE])).with_columns(
+        kind=pl.lit(SINGLE)
+    )
+    if sets := [choice for choice in choices if choice.kind != SINGLE]:
+        pairs = pairs.with_columns(auxiliary_words=pl.Series([grid.lent_words[source.name] for source in members]))
+        yield pl.DataFrame([_set_row(choice, pairs) for choice in sets], schema_overrides={"shares": pl.String})
 
 
 def _runs(grid: Grid, store: Store) -> pl.DataFrame:
@@ -62,7 +88,7 @@ def _runs(grid: Grid, store: Store) -> pl.DataFrame:
         row = {
             **asdict(cell),
             "language": grid.sources[cell.target].metadata.language or cell.target,
-            "init": trial.specification.config.init,
+            **{key: getattr(trial.specification.config, key) or "" for key in ("effort", "init", "encoder")},
             "target_sentences": len(own),
             "target_words": own.size,
             "auxiliary_words": sum(treebank.size for treebank in mix.parts) - own.size,
@@ -93,14 +119,12 @@ def results_table(library: Library, grid: Grid, store: Store) -> pl.DataFrame:
         ["target", "size", "parser", "fold", "seed", *BUDGET],
         scores | {c: c for c in LENGTH_COLUMNS},
     )
-    pairs = []
-    for (target, size), train in grid.training_data.items():
-        singles = dict.fromkeys(c.auxiliary for c in grid.trials if c.target == target and c.kind == "single")
-        if singles:
-            table = pair_table(library, grid.sources[target], count(train, target), [grid.sources[n] for n in singles])
-            pairs.append(table.with_columns(target=pl.lit(target), size=pl.lit(size)))
-    if pairs:
-        runs = runs.join(
-            pl.concat(pairs, how="diagonal"), on=["target", "size", "auxiliary"], how="left", maintain_order="left"
-        )
+    described = [
+        table.with_columns(target=pl.lit(target), size=pl.lit(size))
+        for target, size in grid.training_data
+        for table in _descriptions(library, grid, target, size)
+    ]
+    if described:
+        keys = ["target", "size", "auxiliary", "kind"]
+        runs = runs.join(pl.concat(described, how="diagonal"), on=keys, how="left", maintain_order="left")
     return runs.with_columns(pl.col(pl.Float64).round(5), format_version=FORMAT_VERSION)

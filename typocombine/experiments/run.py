@@ -34,6 +34,7 @@ class Fold:
 
     target: Target
     auxiliaries: Sequence[Corpus]
+    shares: Sequence[float] = ()
 
 
 def _fold_of(sentences: int) -> Array:
@@ -77,7 +78,8 @@ def data_table(final: Fold, folds: Sequence[Fold]) -> pl.DataFrame:
 
 def _systems(fold: Fold, config: TrainingConfig, lexicon: pl.DataFrame | None) -> dict[str, Specification]:
     """Each adds one thing to the one before."""
-    combined = specify(fold.target, [corpus.treebank for corpus in fold.auxiliaries], config, lexicon=lexicon)
+    parts = [corpus.treebank for corpus in fold.auxiliaries]
+    combined = specify(fold.target, parts, config, shares=fold.shares, lexicon=lexicon)
     starts = {BASELINE: RANDOM} | ({PRETRAINED: config.init} if combined.start else {})
     alone = {
         system: specify(fold.target, [], replace(config, init=init), as_long_as=combined, lexicon=lexicon)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
+from typocombine.combine.evidence import TERMS
+from typocombine.combine.learned import FORECAST
 from typocombine.errors import InputError
 from typocombine.evaluation.scores import HEADLINE
 from typocombine.experiments.choices import EVERYTHING
@@ -32,7 +34,10 @@ _TEXT_COLUMNS = (
     "strategy",
     "budget",
     "language",
+    "effort",
     "init",
+    "encoder",
+    "shares",
     "run",
     "version",
 )
@@ -52,6 +57,9 @@ _MEASURE_COLUMNS = (
     *LENGTH_COLUMNS,
     "seconds",
     "genre_overlap",
+    "entropy",
+    *TERMS,
+    *FORECAST,
     *_DISTANCE_COLUMNS,
 )
 _SETTING_COLUMNS = ("size", "sentences", "target_size", "target_sentences", "parser", "effort", "encoder", "fold")

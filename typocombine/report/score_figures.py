@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
+from typocombine.experiments.choices import PROPOSED, RANDOM_SET
 from typocombine.parsing.protocol import CurvePoint
 from typocombine.report.chart import COLOURS, GREY, Chart, styled
 from typocombine.report.labels import place_labels
@@ -76,6 +77,10 @@ def scatter(pairs: pl.DataFrame, distance: str, gain: str, title: str) -> Chart:
 
 @styled
 def gain_heatmap(means: pl.DataFrame, gain: str) -> Chart:
+    """Each target has proposed and random sets of its own, so those share a row by their kind."""
+    is_ranked = pl.col("kind").is_in([PROPOSED, RANDOM_SET])
+    name = pl.when(is_ranked).then(pl.col("kind") + " set").otherwise("auxiliary").alias("auxiliary")
+    means = means.group_by(name, "group", maintain_order=True).agg(pl.col(gain).mean())
     rows = (
         means.group_by("auxiliary")
         .agg(pl.col(gain).mean())

@@ -1,7 +1,7 @@
 """Distances between vectors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -69,9 +69,10 @@ def _gram(positions: sparse.csr_array) -> Array:
 
 
 def squared_distances(positions: sparse.csr_array, rows: slice = slice(None)) -> Array:
+    """From the first few `rows`, or from all, to every row."""
     norms = _squared_norms(positions)
     others = positions[rows]
-    products = (positions @ others.toarray().T).T if others.shape[0] == 1 else _gram(positions)[rows]
+    products = (positions @ others.toarray().T).T if rows.stop else _gram(positions)
     squared = norms[rows, None] + norms - 2 * products
     return np.where(squared < 1e-13 * (norms[rows, None] + norms), 0, squared)  # below rounding error
 
@@ -105,9 +106,37 @@ def distance_matrix(vectors: Vectors, metric: str) -> Array:
     return np.asarray(matrix)
 
 
+def _distances_from_first(vectors: Vectors, metric: str, count: int) -> Array:
+    """[one of the first `count` rows, one of the others]; NaN where there is none."""
+    defined, distances = is_defined(vectors, metric), np.full((count, len(vectors.names)), np.nan)
+    if targets := int(defined[:count].sum()):
+        found = _distances_from(vectors.take(np.flatnonzero(defined).tolist()), metric, slice(targets))
+        distances[np.ix_(defined[:count], defined)] = found
+    return distances[:, count:]
+
+
 def distances_to_target(vectors: Vectors, metric: str) -> Array:
     """From row 0 to each of the others; NaN where there is none."""
-    defined, distances = is_defined(vectors, metric), np.full(len(vectors.names), np.nan)
-    if defined[0]:
-        distances[defined] = _distances_from(vectors.take(np.flatnonzero(defined).tolist()), metric, slice(1))[0]
-    return distances[1:]
+    return np.asarray(_distances_from_first(vectors, metric, 1)[0])
+
+
+def resampled_distances(vectors: Vectors, metric: str, replicates: int) -> Array:
+    """[1 + replicate, other row]: those distances, and then the same after each Poisson bootstrap of row 0's counts."""
+    if vectors.counts is None or not replicates:
+        return np.tile(distances_to_target(vectors, metric), (1 + replicates, 1))
+    seen = vectors.counts[[0] * replicates]
+    drawn = _with_data(seen, np.random.default_rng(0).poisson(seen.data))
+    values = _with_data(seen, vectors.values[[0] * replicates].data * drawn.data / np.maximum(seen.data, 1))
+    values = sparse.csr_array(values.multiply(values > 0))
+
+    def with_replicates(matrix: sparse.csr_array, rows: sparse.csr_array) -> sparse.csr_array:
+        return sparse.vstack([matrix[:1], rows, matrix[1:]], format="csr")
+
+    enlarged = replace(
+        vectors,
+        names=vectors.names[:1] * replicates + vectors.names,
+        values=with_replicates(vectors.values, values),
+        counts=with_replicates(vectors.counts, drawn),
+        words=None,
+    )
+    return _distances_from_first(enlarged, metric, 1 + replicates)
