@@ -74,7 +74,8 @@ def test_a_fit_finds_planted_gains_and_its_intervals_cover_them():
     assert fit.calibration("quick").shrinkage == pytest.approx(0.4, abs=0.1)
     judged = left_out_forecasts(ranker, mixes, has_trees=True, knows_language=False)
     assert (judged["predicted_gain"] - judged["true_gain"]).abs().mean() < 0.12
-    assert 90 <= covered(judged, "gain_LAS") <= 98
+    noise = np.random.default_rng(1).normal(0, 0.38, judged.height)  # of a measurement
+    assert 90 <= covered(judged.with_columns(pl.col("gain_LAS") + noise), "gain_LAS") <= 98
 
 
 def test_a_language_is_ranked_by_a_fit_that_never_saw_it():

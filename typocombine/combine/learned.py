@@ -63,13 +63,15 @@ class Calibration:
     errors: tuple[float, float]
     """What a 95% interval adds to the gain at s = 0."""
     error_shrinkage: float
-    """Its own, since the noise of a measurement stays where gains fade."""
+    noise: float = 0
+    """Half of the interval of a measured gain, which stays however large the target."""
 
     def forecast(self, scores: Array, entropies: Array | float, target_words: Array | int) -> pl.DataFrame:
         size = log_size(target_words)
         linear = self.intercept + self.slope * scores + self.variety * entropies + self.drift * size
         gains, spread = linear * np.exp(-self.shrinkage * size), np.exp(-self.error_shrinkage * size)
-        return pl.DataFrame(dict(zip(FORECAST, (gains + error * spread for error in (0, *self.errors)), strict=True)))
+        below, above = (np.hypot(error * spread, self.noise) for error in self.errors)
+        return pl.DataFrame(dict(zip(FORECAST, (gains, gains - below, gains + above), strict=True)))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,9 @@ _RIDGE = 0.1
 _SHRINKAGES = np.linspace(0, 1, 21)
 _LEAST_SIZE_RANGE = 1  # targets must differ by a factor of e before their sizes can teach anything
 _FEWEST_MIXES = 10
+_MEASURING_NOISE = (
+    0.75  # `run`'s interval on a test file of 10,000 words; the studies have too few large targets to tell
+)
 _DIGITS = 4
 
 
@@ -66,7 +69,7 @@ def _weights(singles: pl.DataFrame, names: list[str]) -> dict[str, float]:
 
 
 def _calibration(mixes: pl.DataFrame, scores: Array) -> Calibration:
-    """Least squares at each of several shrinkages. The interval is Student's, from the errors of the best."""
+    """Least squares at each of several shrinkages. The interval is Student's, from errors on left-out languages."""
     gains, size = mixes["dev_gain_LAS"].to_numpy(), log_size(mixes["target_words"].to_numpy())
     sizes_differ = np.ptp(size) > _LEAST_SIZE_RANGE
     design = np.column_stack([np.ones(len(gains)), scores, mixes["entropy"], size * sizes_differ])
@@ -77,17 +80,20 @@ def _calibration(mixes: pl.DataFrame, scores: Array) -> Calibration:
         for shrinkage in (_SHRINKAGES if sizes_differ else [0.0])
     }
     shrinkage, best = min(fits.items(), key=lambda found: found[1].cost)
+    # The free coefficients' fit without each language, in closed form (Cook and Weisberg 1982).
+    free, errors = (design * np.exp(-shrinkage * size)[:, None])[:, best.active_mask == 0], best.fun.copy()
+    hat, (language, _) = free @ np.linalg.pinv(free), factorize(mixes["language"])
+    for rows in (language == number for number in np.unique(language)):
+        errors[rows] = np.linalg.pinv(np.eye(rows.sum()) - hat[np.ix_(rows, rows)], 1e-6) @ best.fun[rows]
 
     def variance(error_shrinkage: float) -> float:
-        return float(np.mean((best.fun * np.exp(error_shrinkage * size)) ** 2))
+        return float(np.mean((errors * np.exp(error_shrinkage * size)) ** 2))
 
     error_shrinkage = min(fits, key=lambda rate: np.log(variance(rate) + 1e-9) - 2 * rate * size.mean())  # likeliest
-    degrees = max(len(gains) - design.shape[1] - 1, 1)
-    half = round(
-        float(student.ppf(0.975, degrees) * np.sqrt(variance(error_shrinkage) * len(gains) / degrees)), _DIGITS
-    )
+    quantile = student.ppf(0.975, max(len(set(language)) - 1, 2))
+    half = round(float(quantile * np.sqrt(variance(error_shrinkage))), _DIGITS)
     intercept, slope, variety, drift, *rates = np.round([*best.x, shrinkage, error_shrinkage], _DIGITS).tolist()
-    return Calibration(intercept, slope, variety, drift, rates[0], (-half, half), rates[1])
+    return Calibration(intercept, slope, variety, drift, rates[0], (-half, half), rates[1], _MEASURING_NOISE)
 
 
 def _fit(mixes: pl.DataFrame, names: list[str]) -> Fit | None:
