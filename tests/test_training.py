@@ -165,9 +165,11 @@ def test_a_student_learns_from_a_teachers_parses(model, cli):
     assert "--self-train" in cli("train", "few.conllu", "--teacher", model, "-o", "m", status=2).err
 
 
-def test_a_baseline_learns_from_its_extra_passes_just_what_a_placebo_would_teach(target):
-    config, unmarked = TrainingConfig(effort="quick", passes=2), replace(STRATEGIES["balanced"], marks_sources=False)
-    placebo = specify(target, [target.train], config, strategy=unmarked)
+@pytest.mark.parametrize("init", ["ud", "random"])
+def test_a_baseline_learns_from_its_extra_passes_just_what_a_placebo_would_teach(target, init):
+    config = TrainingConfig(effort="quick", passes=2, init=init)
+    placebo = specify(target, [target.train], config)
+    placebo = replace(placebo, mix=replace(placebo.mix, strategy=replace(placebo.mix.strategy, marks_sources=False)))
     baseline = specify(target, [], config, as_long_as=specify(target, [tc.read(sample("Irish"))], config))
     parses = [execute(spec, Monitor(), with_tokenizer=False).model.annotate(target.dev) for spec in (placebo, baseline)]
     assert parses[0].words.equals(parses[1].words) and baseline.signature["auxiliaries"] == []

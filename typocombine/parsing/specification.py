@@ -94,6 +94,7 @@ class Specification:
     def signature(self) -> dict[str, Any]:
         """The specification as JSON, with hashes in place of data, weights and code."""
         mix, lexicon, teacher, config = self.mix, self.lexicon, self.teacher, self.config
+        strategy = mix.strategy if mix.auxiliaries else self.self_mixing
         return {
             "version": __version__,
             "code": code_digest(),
@@ -101,7 +102,7 @@ class Specification:
             "train": mix.target.digest,
             "dev": self.dev.digest,
             "auxiliaries": [auxiliary.digest for auxiliary in mix.auxiliaries],
-            "strategy": asdict(mix.strategy) if mix.auxiliaries else self.self_mixing and asdict(self.self_mixing),
+            "strategy": strategy and asdict(strategy) | {"shares": list(strategy.shares)},
             "lexicon": None if lexicon is None else digest_value(lexicon.to_dict(as_series=False)),
             "recipe": {key: getattr(config, key) for key in ("parser", "effort", "seed", "reads", "device")},
             "settings": asdict(self.settings),
