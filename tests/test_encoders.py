@@ -13,6 +13,7 @@ from helpers import is_valid, sample, saved, sentence
 
 import typocombine as tc
 from typocombine.experiments import encoder_choice
+from typocombine.parsing.encoders import quantised
 from typocombine.parsing.encoders.encoder import find_encoder
 from typocombine.parsing.encoders.table import KnownEncoder
 from typocombine.ud.library import SAMPLE
@@ -51,7 +52,7 @@ def test_an_encoder_raises_a_real_score_and_the_model_records_its_revision(real)
 
 
 @downloads
-@pytest.mark.parametrize(("instructions", "tolerance"), [("AVX2", 0.002), ("ALL", 0.04)], ids=["floats", "int8"])
+@pytest.mark.parametrize(("instructions", "tolerance"), [(None, 0.002), ("AVX2", 0.05), ("ALL", 0.05)])
 def test_a_words_vector_is_the_mean_of_the_middle_layers_over_its_subwords(monkeypatch, instructions, tolerance):
     from transformers import AutoModel, AutoTokenizer
 
@@ -63,11 +64,23 @@ def test_a_words_vector_is_the_mean_of_the_middle_layers_over_its_subwords(monke
         layers = AutoModel.from_pretrained(ENCODER)(**given, output_hidden_states=True).hidden_states
     mean = torch.cat(layers[encoder.layers // 2 + 1 : encoder.layers + 1]).mean(dim=0).numpy()
     expected = np.array([mean[[n == word for n in given.word_ids()]].mean(axis=0) for word in range(len(forms))])
-    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", instructions)
+    if instructions:
+        monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", instructions)
+    else:
+        monkeypatch.setattr(transformer, "has_fast_int8", lambda device: False)
     transformer.load.cache_clear()
     found = encoder.encode(words(*forms), "cpu")
     transformer.load.cache_clear()
     assert np.abs(found - expected).mean() < tolerance * np.abs(expected).mean()
+
+
+@pytest.mark.skipif(not quantised.has_fast_int8("cpu"), reason="only x86 processors encode in integers")
+@pytest.mark.parametrize("kernel", [quantised._VnniProduct, quantised._Avx2Product])
+def test_the_largest_integers_multiply_without_overflow(kernel):
+    rng = np.random.default_rng(0)
+    inputs = rng.choice([-127, 127], size=(19, 256)).astype(np.int8)
+    weights = rng.choice([-kernel.weight_limit, kernel.weight_limit], size=(40, 256)).astype(np.int8)
+    assert np.array_equal(kernel(weights)(inputs), inputs.astype(int) @ weights.astype(int).T)
 
 
 @downloads
