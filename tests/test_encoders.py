@@ -109,6 +109,12 @@ def test_a_sentence_is_encoded_once_and_a_damaged_cache_mends_itself(encoded_wor
 
 
 @downloads
+def test_a_cache_that_cannot_be_made_costs_only_the_cache(caplog):
+    encoder = find_encoder(ENCODER, Path(saved("features", "a file in the folder's place")).resolve())
+    assert encoder.encode(words("Cats", "eat"), "cpu").any() and "going on without it" in caplog.text
+
+
+@downloads
 def test_an_encoder_in_a_folder_must_stay_as_it_was(cli):
     from transformers import AutoModel, AutoTokenizer
 

@@ -75,7 +75,7 @@ def encode_once(encoder: Encoder, treebank: Treebank, device: str, threads: int)
     vectors = np.empty((treebank.size, encoder.width), dtype="<f2")
     try:
         _fill(vectors, encoder, treebank, device, threads)
-    except (sqlite3.Error, PermissionError) as error:
+    except (sqlite3.Error, OSError) as error:
         log.warning(
             "the cache of encoded sentences in %s cannot be used (%s); going on without it", encoder.cache, error
         )
