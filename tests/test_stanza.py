@@ -44,7 +44,8 @@ def test_stanza_trains_with_an_auxiliary_and_parses_without_leaks(cli):
 
 
 @pytest.mark.skipif(not ENCODER, reason="TYPOCOMBINE_TEST_ENCODER names a Hugging Face encoder to download")
-def test_stanza_with_an_encoder():
+def test_stanza_with_an_encoder(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # beside other tests, threads would mostly wait for each other
     trained = tc.train("english", parser="stanza", effort="quick", passes=8, encoder=ENCODER, treebanks=SAMPLE)
     assert trained.signature["settings"]["encoder"] == ENCODER
     assert ENCODER.encode() in (trained.parser.folder / "stanza-parser.pt").read_bytes()
