@@ -4,13 +4,12 @@ import os
 
 import polars as pl
 import pytest
-from helpers import is_valid, sample
+from helpers import is_valid, sample, start
 
 import typocombine as tc
 from typocombine.parsing.config import EFFORTS, TrainingConfig
 from typocombine.parsing.stanza.fitting import _sizes
 from typocombine.parsing.stanza.settings import settings_for
-from typocombine.ud.library import SAMPLE
 from typocombine.ud.treebank import concat
 
 ENCODER = os.environ.get("TYPOCOMBINE_TEST_ENCODER")
@@ -46,7 +45,10 @@ def test_stanza_trains_with_an_auxiliary_and_parses_without_leaks(cli):
 @pytest.mark.skipif(not ENCODER, reason="TYPOCOMBINE_TEST_ENCODER names a Hugging Face encoder to download")
 def test_stanza_with_an_encoder(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")  # beside other tests, threads would mostly wait for each other
-    trained = tc.train("english", parser="stanza", effort="quick", passes=8, encoder=ENCODER, treebanks=SAMPLE)
+    options = ["--parser", "stanza", "--effort", "quick", "--passes", 8, "--encoder", ENCODER]
+    notes = start("train", "english", "--sample", *options, "-o", "m").communicate()[1]
+    assert "Warning" not in notes
+    trained = tc.load("m")
     assert trained.signature["settings"]["encoder"] == ENCODER
     assert ENCODER.encode() in (trained.parser.folder / "stanza-parser.pt").read_bytes()
     assert tc.score(sample("English"), tc.parse(trained, sample("English")))["UPOS"] > 40

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import threading
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -32,6 +33,9 @@ class _ReportSteps(logging.Handler):
 
 def _call(call: _Call) -> str:
     """Stanza's log."""
+    from tqdm import tqdm
+
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which is reported as leaked when this worker is ended
     with redirect_stderr(output := StringIO()), redirect_stdout(output):
         module, steps = import_module(f"stanza.models.{call.part}"), _ReportSteps()
         steps.name = f"Stanza's {call.part}"
