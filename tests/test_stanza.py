@@ -46,8 +46,9 @@ def test_stanza_trains_with_an_auxiliary_and_parses_without_leaks(cli):
 def test_stanza_with_an_encoder(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")  # beside other tests, threads would mostly wait for each other
     options = ["--parser", "stanza", "--effort", "quick", "--passes", 8, "--encoder", ENCODER]
-    notes = start("train", "english", "--sample", *options, "-o", "m").communicate()[1]
-    assert "Warning" not in notes
+    process = start("train", "english", "--sample", *options, "-o", "m")
+    notes = process.communicate()[1]
+    assert process.returncode == 0 and "Warning" not in notes, notes
     trained = tc.load("m")
     assert trained.signature["settings"]["encoder"] == ENCODER
     assert ENCODER.encode() in (trained.parser.folder / "stanza-parser.pt").read_bytes()
